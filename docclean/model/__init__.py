@@ -1,0 +1,1 @@
+"""The networks, their checkpoint format and the cleaner that runs them."""

@@ -1,0 +1,38 @@
+"""The embedder E and the classifier C."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from docclean.damage_kinds import KINDS
+
+EMBEDDING = 64
+
+
+class Embedder(nn.Module):
+    """Seven 3x3 conv-BatchNorm-ReLU layers: (N, 3, H, W) -> (N, 64, h, w).
+
+    With `per_cell` there is one embedding for each 32 px cell, so a page can mix kinds of damage.
+    Without, there is one for the patch, as in the paper.
+    """
+
+    def __init__(self, per_cell: bool) -> None:
+        super().__init__()
+        self.per_cell = per_cell
+        widths = (48 if per_cell else 3, 32, 32, 64, 64, 64, 64, EMBEDDING)
+        self.layers = nn.Sequential()
+        for inputs, outputs, stride in zip(widths, widths[1:], (2, 1, 2, 1, 2, 1, 1)):
+            convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+            self.layers.extend([convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)])
+        self.classifier = nn.Linear(EMBEDDING, len(KINDS))
+
+    def forward(self, image: Tensor) -> Tensor:
+        if not self.per_cell:
+            return self.layers(1 - image).mean((2, 3), keepdim=True)
+        cells = self.layers(F.pixel_unshuffle(1 - image, 4))
+        # Zero padding lets the window be wider than a small patch.
+        counts = F.avg_pool2d(F.pad(cells.new_ones(1, 1, *cells.shape[2:]), (2,) * 4), 5, 1)
+        return F.avg_pool2d(F.pad(cells, (2,) * 4), 5, 1) / counts
+
+    def classify(self, embedding: Tensor) -> Tensor:
+        """Logits of the kinds of damage in each patch: (N, 4)."""
+        return self.classifier(embedding.mean((2, 3)))

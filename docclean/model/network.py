@@ -1,0 +1,58 @@
+"""What inference needs of any system: its embedder, if it has one, and its forward generator."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor, nn
+
+from docclean.damage_kinds import KINDS
+from docclean.model.baselines import DEGAN, REDNet
+from docclean.model.embedder import Embedder
+from docclean.model.generators import FastGenerator, Generated, ResNetGenerator
+
+PATCH = 256
+
+
+@dataclass(frozen=True)
+class Architecture:
+    generator: Literal["fast", "resnet", "rednet", "degan"] = "fast"
+    gated: bool = False
+    classifier: bool = False
+    """Whether the classifier is trained."""
+    routed: bool = False
+    """One generator for each kind of damage, chosen by the classifier."""
+    lettering: bool = False
+    """Whether the lettering plane and the map of damage are trained."""
+
+    @property
+    def works_on_patches(self) -> bool:
+        return self.generator in ("resnet", "degan")
+
+    def make_generators(self, lettering: bool = False) -> nn.ModuleList:
+        def make() -> nn.Module:
+            if self.generator == "fast":
+                return FastGenerator(self.gated, lettering)
+            if self.generator == "resnet":
+                return ResNetGenerator(self.gated)
+            return REDNet() if self.generator == "rednet" else DEGAN()
+
+        return nn.ModuleList(make() for _ in range(len(KINDS) if self.routed else 1))
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        needs_embedder = architecture.gated or architecture.routed
+        self.embedder = Embedder(per_cell=architecture.generator == "fast") if needs_embedder else None
+        self.generators = architecture.make_generators(architecture.lettering)
+
+    def embed(self, noisy: Tensor) -> Tensor | None:
+        return None if self.embedder is None else self.embedder(noisy)
+
+    def classify(self, embedding: Tensor | None) -> Tensor:
+        assert self.embedder is not None and embedding is not None
+        return self.embedder.classify(embedding)
+
+    def forward(self, image: Tensor, embedding: Tensor | None, route: int = 0) -> Generated:
+        return self.generators[route](image, embedding)

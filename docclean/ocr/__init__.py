@@ -1,0 +1,1 @@
+"""Running Tesseract and merging its readings."""

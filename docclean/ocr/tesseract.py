@@ -1,0 +1,145 @@
+"""Running Tesseract: resident through tesserocr, or one command for each image through pytesseract."""
+
+import functools
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from PIL import Image
+
+from docclean.errors import PassingFault, SetupError
+from docclean.ocr.words import Reading, moved, parse_tsv
+from docclean.pages.geometry import scaling
+from docclean.pages.pixels import Pixels, rescale
+
+Engine = Literal["resident", "command"]
+MAX_SIDE = 32_000  # Tesseract's coordinates are 16-bit
+ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}  # for Tesseract alone: in this process it would throttle torch too
+
+_per_thread = threading.local()
+
+
+class Layout(IntEnum):
+    """Tesseract's page segmentation modes."""
+
+    PAGE = 3
+    BLOCK = 6
+    SPARSE = 11
+    LINE = 13
+
+
+class ReadingTimedOut(Exception):
+    pass
+
+
+class _Crashed(Exception):
+    pass
+
+
+@functools.cache
+def installed_languages() -> tuple[Path, list[str]]:
+    """Tesseract's data folder and the languages in it."""
+    if not shutil.which("tesseract"):
+        raise SetupError(
+            "Tesseract is not installed.", "Install it with `apt-get install tesseract-ocr` or `brew install tesseract`."
+        )
+    listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True).stdout
+    if not (folder := re.search(r'"(.*)"', listing)):
+        raise SetupError("`tesseract --list-langs` names no data folder.", "Install Tesseract 5 or later.")
+    return Path(folder[1]), listing.splitlines()[1:]
+
+
+def require_languages(lang: str) -> None:
+    """Tesseract itself passes over a missing language in silence."""
+    known = installed_languages()[1]
+    for name in lang.split("+"):
+        if name not in known:
+            raise SetupError(
+                f"Tesseract has no data for the language '{name}' (it has: {', '.join(known)}).",
+                f"Install it, for example with `apt-get install tesseract-ocr-{name.replace('_', '-')}`.",
+            )
+
+
+@dataclass(frozen=True)
+class Tesseract:
+    lang: str = "eng"
+    timeout: float = 120
+    """Seconds for one reading of up to ten megapixels; larger images get more in proportion."""
+    engine: Engine = "resident"
+    folder: Path | None = None
+    """Where the language data lies, if not in Tesseract's own folder."""
+
+    def read(self, grey: Pixels, layout: Layout = Layout.PAGE, dpi: int = 0) -> Reading:
+        """With no `dpi`, Tesseract estimates it. A crash is tried once more."""
+        shrink = min(1, MAX_SIDE / max(grey.shape))
+        run = self._ask_resident if self.engine == "resident" and find_spec("tesserocr") else self._run_command
+        for _ in range(2):
+            with suppress(_Crashed):
+                tsv = run(rescale(grey, shrink), layout, dpi, self.timeout * max(1, grey.size / 1e7))
+                return moved(parse_tsv(tsv), scaling(1 / shrink, 1 / shrink)) if shrink < 1 else parse_tsv(tsv)
+        raise PassingFault("Tesseract crashed twice on one page.", "Check that `tesseract` can read other images.")
+
+    @property
+    def _data(self) -> str:
+        return str(self.folder or installed_languages()[0])
+
+    def _ask_resident(self, grey: Pixels, layout: Layout, dpi: int, seconds: float) -> str:
+        process = getattr(_per_thread, "process", None)
+        if process is None or process.poll() is not None:
+            process = _per_thread.process = subprocess.Popen(
+                [sys.executable, "-P", str(Path(__file__).with_name("resident.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | ONE_THREAD,
+            )
+        assert process.stdin and process.stdout
+        expired, answer = threading.Event(), b""
+
+        def expire() -> None:
+            expired.set()
+            process.kill()
+
+        timer = threading.Timer(seconds, expire)
+        timer.start()
+        try:
+            with suppress(BrokenPipeError):
+                request = json.dumps([self._data, self.lang, layout, dpi, grey.shape[1], grey.shape[0]])
+                process.stdin.write(request.encode() + b"\n" + grey.tobytes())
+                process.stdin.flush()
+                answer = process.stdout.readline()
+        finally:
+            timer.cancel()
+            if not answer.endswith(b"\n"):
+                process.kill()
+                process.wait()
+        if not answer.endswith(b"\n"):
+            raise ReadingTimedOut if expired.is_set() else _Crashed
+        return str(json.loads(answer))
+
+    def _run_command(self, grey: Pixels, layout: Layout, dpi: int, seconds: float) -> str:
+        import pytesseract  # imports pandas, which the resident engine can do without
+
+        pytesseract.pytesseract.environ = os.environ | ONE_THREAD
+        options = f"--tessdata-dir {shlex.quote(self._data)} --psm {layout}" + (f" --dpi {dpi}" if dpi else "")
+        with tempfile.TemporaryDirectory() as folder:
+            image = Path(folder, "page.pgm")  # given an array, pytesseract would spend time on a PNG
+            Image.fromarray(grey).save(image)
+            try:
+                return str(pytesseract.image_to_data(str(image), self.lang, options, timeout=seconds))
+            except pytesseract.TesseractError as error:
+                raise _Crashed from error
+            except RuntimeError as error:
+                raise ReadingTimedOut from error

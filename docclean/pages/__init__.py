@@ -1,0 +1,1 @@
+"""Reading PDFs and images, page geometry, and writing searchable PDFs."""
