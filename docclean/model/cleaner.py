@@ -1,5 +1,6 @@
 """Running a network over whole pages."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -47,7 +48,9 @@ class Cleaner:
         self.device = choose_device(device)
         self.precision = precision or fastest_precision(self.device)
         self.architecture = network.architecture
-        self.network = network.eval().to(self.device, self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = copy.deepcopy(network).eval().to(self.device)
+        for part in filter(None, (self.network.embedder, self.network.generators)):
+            part.to(self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.tile_pixels, self.batch_pixels = TILE_PIXELS[self.device.type], BATCH_PIXELS[self.device.type]
 
     @classmethod

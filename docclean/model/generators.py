@@ -8,6 +8,8 @@ from torch.nn import functional as F
 
 from docclean.model.embedder import EMBEDDING
 
+DAMAGE_GAIN = 6  # lets the head reach confident logits at the small steps of fine-tuning
+
 
 class Generated(NamedTuple):
     page: Tensor
@@ -93,7 +95,7 @@ class FastGenerator(nn.Module):
             return Generated(page, tuple(gates))
         grey = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
         lettering = grey + F.pixel_shuffle(self.lettering_head(fine), 4)
-        return Generated(page, tuple(gates), lettering, self.damage_head(fine))
+        return Generated(page, tuple(gates), lettering, DAMAGE_GAIN * self.damage_head(fine))
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:

@@ -1,4 +1,4 @@
-"""What inference needs of any system: its embedder, if it has one, and its forward generator."""
+"""What inference needs of any system: its forward generator, and its embedder and recogniser if it has them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +9,7 @@ from docclean.damage_kinds import KINDS
 from docclean.model.baselines import DEGAN, REDNet
 from docclean.model.embedder import Embedder
 from docclean.model.generators import FastGenerator, Generated, ResNetGenerator
+from docclean.model.recogniser import Recogniser
 
 PATCH = 256
 
@@ -23,6 +24,8 @@ class Architecture:
     """One generator for each kind of damage, chosen by the classifier."""
     lettering: bool = False
     """Whether the lettering plane and the map of damage are trained."""
+    characters: str = ""
+    """What the tuned line recogniser can spell; empty if there is none."""
 
     @property
     def works_on_patches(self) -> bool:
@@ -46,6 +49,7 @@ class Network(nn.Module):
         needs_embedder = architecture.gated or architecture.routed
         self.embedder = Embedder(per_cell=architecture.generator == "fast") if needs_embedder else None
         self.generators = architecture.make_generators(architecture.lettering)
+        self.recogniser = Recogniser(architecture.characters) if architecture.characters else None
 
     def embed(self, noisy: Tensor) -> Tensor | None:
         return None if self.embedder is None else self.embedder(noisy)

@@ -63,7 +63,8 @@ def _on_page(area: Area, shape: tuple[int, ...]) -> Area:
 
 def _inked_cells(pixels: Pixels) -> NDArray[np.bool_]:
     """Cells with more than dust in or beside them."""
-    inked = ~cv2.inRange(pixels, (WHITE,) * 3, (255,) * 3) & 1
+    planes = 3 if pixels.ndim == 3 else 1
+    inked = ~cv2.inRange(pixels, (WHITE,) * planes, (255,) * planes) & 1
     inked = cv2.copyMakeBorder(inked, 0, -inked.shape[0] % CELL, 0, -inked.shape[1] % CELL, cv2.BORDER_CONSTANT)
     counts = inked.reshape(-1, CELL, inked.shape[1]).sum(1, np.uint8).reshape(-1, inked.shape[1] // CELL, CELL).sum(2)
     return cv2.boxFilter(counts.astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT) > DUST

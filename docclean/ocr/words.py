@@ -62,3 +62,10 @@ def moved(reading: Reading, matrix: Matrix) -> Reading:
 
 def joined(words: list[Word]) -> Word:
     return Word(" ".join(word.text for word in words), box_of(words), confidence_of(words))
+
+
+def overlap(word: Word, other: Word) -> float:
+    """The share of the smaller box that lies in both."""
+    across = min(word.box[2], other.box[2]) - max(word.box[0], other.box[0])
+    down = min(word.box[3], other.box[3]) - max(word.box[1], other.box[1])
+    return max(across, 0) * max(down, 0) / max(min(word.width * word.height, other.width * other.height), 1e-6)

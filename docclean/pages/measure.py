@@ -52,6 +52,12 @@ def working_scale(em: float | None, shape: tuple[int, ...]) -> float:
     return min(scale, (MAX_WORKING_PIXELS / area) ** 0.5)
 
 
+def at_working_scale(pixels: Pixels) -> Pixels:
+    """Dark on light, with its text in the range the model knows."""
+    text = measure_text(pixels)
+    return rescale(~pixels if text.negative else pixels, working_scale(text.em, pixels.shape))
+
+
 def _is_negative(grey: Pixels) -> bool:
     """Dark paper is not enough: a negative's thin strokes are lighter than their surroundings."""
     if np.median(grey[::8, ::8]) > 128:

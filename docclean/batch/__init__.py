@@ -1,0 +1,1 @@
+"""Finding files, the ledger of finished work, and the path of a page."""

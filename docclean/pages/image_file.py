@@ -1,0 +1,66 @@
+"""Pages from image files, through Pillow."""
+
+import functools
+import math
+from pathlib import Path
+
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps
+
+from docclean.limits import MAX_PAGES, check_pixels
+from docclean.pages.page import Page
+from docclean.pages.pixels import from_pillow, resize
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # check_pixels applies our own limit, before decoding
+
+FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "JPEG2000", "PPM", "HEIF", "AVIF"]
+NEW_SUBFILE_TYPE, THUMBNAIL_OR_MASK = 254, 0b101
+
+
+class ImageFile:
+    signed = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.image = Image.open(path, formats=FORMATS)
+
+    @functools.cached_property
+    def _frames(self) -> list[int]:
+        """Phones add previews and gain maps to a JPEG, and scanners add thumbnails to a TIFF. Neither is a page."""
+        count = 1 if self.image.format == "MPO" else getattr(self.image, "n_frames", 1)
+        if self.image.format != "TIFF" or count > MAX_PAGES:
+            return list(range(count))
+        pages = []
+        for frame in range(count):
+            self.image.seek(frame)
+            if not self.image.getexif().get(NEW_SUBFILE_TYPE, 0) & THUMBNAIL_OR_MASK:
+                pages.append(frame)
+        return pages or [0]
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def frame(self, number: int) -> Image.Image:
+        """As stored: not yet turned by its EXIF orientation."""
+        self.image.seek(self._frames[number])
+        check_pixels(*self.image.size)
+        return self.image
+
+    def read(self, number: int, whole: bool = False) -> Page:
+        image = self.frame(number)
+        across, down = (float(dots) for dots in image.info.get("dpi") or image.info.get("jfif_density") or (0, 0))
+        tagged = math.isfinite(across * down) and min(across, down) > 0 and 0.2 < across / down < 5
+        if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+            across, down = down, across
+        pixels = from_pillow(ImageOps.exif_transpose(image))
+        if not tagged:
+            return Page(pixels, None)
+        inches, dpi = (pixels.shape[1] / across, pixels.shape[0] / down), max(across, down)
+        check_pixels(inches[0] * dpi, inches[1] * dpi)
+        if abs(across / down - 1) > 0.05:
+            pixels = resize(pixels, round(inches[0] * dpi), round(inches[1] * dpi))
+        return Page(pixels, (inches[0] * 72, inches[1] * 72))
+
+    def close(self) -> None:
+        self.image.close()

@@ -1,0 +1,17 @@
+"""One page as a viewer shows it."""
+
+from dataclasses import dataclass, field
+
+from docclean.ocr.words import Reading
+from docclean.pages.pixels import Pixels
+
+
+@dataclass(frozen=True)
+class Page:
+    pixels: Pixels | None
+    """Square pixels of what needs OCR. None for a born-digital page whose own text is all there is."""
+    size: tuple[float, float] | None
+    """Width and height in points, if the file gives a resolution."""
+    own: Reading = field(default_factory=list)
+    """Live text to keep, with boxes in points."""
+    is_scan: bool = True

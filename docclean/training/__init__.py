@@ -1,0 +1,1 @@
+"""Synthetic pages and damage, objectives, the table of systems and the training loop."""

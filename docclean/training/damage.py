@@ -1,0 +1,249 @@
+"""Damage for training. Pages here are float32 (H, W, 3) in [0, 1]; lengths are pixels at the model's scale."""
+
+import math
+from collections.abc import Callable
+from random import Random
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from docclean.pages.pixels import Pixels
+from docclean.training import supplies
+
+Floats = NDArray[np.float32]
+MARK_WORDS = ["DRAFT", "CONFIDENTIAL", "COPY", "SAMPLE", "SPECIMEN", "Preview", "Internal", "ORIGINAL", "Duplicate"]
+MARK_COLOURS = [(0.5, 0.5, 0.5), (0.83, 0.83, 0.83), (0.3, 0.3, 0.3), (1, 0, 0), (0.5, 0, 0.5), (0, 0, 1)]
+
+
+def _soften(image: Floats, sigma: float, sigma_y: float = 0) -> Floats:
+    return cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma_y).reshape(image.shape)
+
+
+class Damage:
+    """One page on its way from the printer to the scanner's file. Each step notes the kinds of damage it adds."""
+
+    def __init__(self, clean: Pixels, random: Random) -> None:
+        self.page: Floats = clean.astype(np.float32) / 255
+        self.height, self.width = clean.shape[:2]
+        self.kinds: set[str] = set()
+        self.random, self.noise = random, np.random.default_rng(random.getrandbits(64))
+        self.between = random.uniform
+        ink = 1 - self.page[..., :1]
+        self._strokes = ink / max(float(ink.sum()), 1)
+
+    @property
+    def pixels(self) -> Pixels:
+        return (self.page.clip(0, 1) * 255).round().astype(np.uint8)
+
+    def only(self, kind: str) -> "Damage":
+        steps: dict[str, Callable[[], None]] = {
+            "salt_pepper": self.speckle,
+            "blur": self.blur,
+            "fade": self.fade,
+            "watermark": self.watermark,
+        }
+        steps[kind]()
+        return self
+
+    def scan(self, plain: bool) -> "Damage":
+        """A mix of everything that befalls real pages. Only `plain` pages survive wear and thresholding."""
+        bilevel = plain and self.chance(0.45)
+        for step, chance in [
+            (self.wear, 0.65 * plain),
+            (self.uneven_strikes, 0.3 * plain),
+            (self.dropouts, 0.08),
+            (lambda: self.fade(floor=0.6 if bilevel else 0.12), 0.25 if plain else 0.1),
+            (self.watermark, 0 if bilevel else 0.08),
+            (self.show_through, 0 if "fade" in self.kinds else 0.12),
+            (self.paper, 0 if bilevel else 0.6),
+            (self.halftone, 0.07 * plain),
+            (self.speckle, 0.35 if bilevel else 0.12),
+            (self.dust, 0.3),
+            (self.optics if bilevel or self.chance(0.8) else self.blur, 1),
+            (self.desaturate, 1 if bilevel else 0.5 * plain),
+            (self.sensor_noise, 0.7),
+            (self.threshold, bilevel),
+        ]:
+            if self.chance(chance):
+                step()
+        self.store(shrink="blur" not in self.kinds and self.chance(0.45), compress=self.chance(0.15 if bilevel else 0.5))
+        return self
+
+    def recopy(self) -> "Damage":
+        """The little that one more pass through a scanner adds to a page that is real already."""
+        # Archives hold many bilevel scans that were shrunk to grey at about 100 dpi.
+        shrink = self.chance(0.6 if (self.page == 1).mean() > 0.6 and self.page.min() == 0 else 0.08)
+        steps = (self.optics, 0.3), (self.desaturate, 0.4), (self.paper, 0.15), (self.sensor_noise, 0.3)
+        for step, chance in (*steps, (self.dropouts, 0.05), (lambda: self.fade(floor=0.5), 0.15)):
+            if self.chance(chance):
+                step()
+        self.store(shrink, compress=self.chance(0.2))
+        return self
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def log_between(self, low: float, high: float) -> float:
+        return math.exp(self.between(math.log(low), math.log(high)))
+
+    def grain(self, sigma: float = 0) -> Floats:
+        """(H, W, 1) noise of unit variance."""
+        noise = self.noise.standard_normal((self.height, self.width, 1), np.float32)
+        if sigma:
+            noise = _soften(noise, sigma)
+            noise /= noise.std()
+        return noise
+
+    def drift(self, period: float) -> Floats:
+        """(H, W, 1) smooth noise that varies over about `period` pixels."""
+        coarse = self.noise.standard_normal((int(self.height / period) + 2, int(self.width / period) + 2), np.float32)
+        return cv2.resize(coarse, (self.width, self.height), interpolation=cv2.INTER_CUBIC)[..., None]
+
+    def on_strokes(self, image: Floats) -> float:
+        return float((image[..., :1] * self._strokes).sum())
+
+    def wear(self) -> None:
+        """Strokes thicken, thin and break, and ink clogs the gaps of c, e, a and s."""
+        ink = 1 - self.page[..., :1]
+        spread = _soften(ink, self.between(0.6, 2.2))
+        if self.chance(0.4):
+            spread += _soften(ink, self.between(2.5, 5)) * self.between(0, 0.8)
+        level = self.between(0.25, 0.7) + self.drift(120) * self.between(0, 0.06) + self.drift(20) * self.between(0, 0.09)
+        level *= min(max(self.on_strokes(spread) / 0.72, 0.4), 1.2)  # thin faces wear; they do not vanish
+        rough = self.grain(self.between(0.5, 2.2)) * self.log_between(0.015, 0.16) * np.minimum(spread * 6, 1)
+        printed = (0.5 + (spread + rough - level.clip(0.13, 0.85)) * self.between(3, 10)).clip(0, 1)
+        self.page = np.repeat(1 - printed * np.minimum(spread * 20, 1), 3, axis=2)
+
+    def uneven_strikes(self) -> None:
+        """A typewriter's keys hit with unequal force, through the weave of a ribbon."""
+        force = 0.85 + self.drift(22) * self.between(0.05, 0.2) + self.grain(0.8) * self.between(0, 0.2)
+        self.page = 1 - (1 - self.page) * force.clip(0.3, 1)
+
+    def dropouts(self) -> None:
+        """Dead dots of a print head leave white lines."""
+        shape = (1, self.width, 1) if self.chance(0.65) else (self.height, 1, 1)
+        dead = (self.noise.random(shape) < self.log_between(0.005, 0.05)).astype(np.float32)
+        self.page = 1 - (1 - self.page) * (1 - (_soften(dead, self.between(0.3, 1.2)) * 2.5).clip(0, 1))
+
+    def fade(self, floor: float = 0.1) -> None:
+        strength = np.full((1, 1, 1), self.between(floor, floor / 2 + 0.6), np.float32)
+        if self.chance(0.6):
+            strength = strength + self.drift(150) * self.between(0, 0.12) + self.drift(24) * self.between(0, 0.06)
+            strength = strength.clip(floor * 0.8, 1) * (1 + self.grain(0.8) * self.between(0, 0.2)).clip(0, 2)
+        self.page = 1 - ((1 - self.page) * strength).clip(0, 1)
+        if floor < 0.5:
+            self.kinds.add("fade")
+
+    def watermark(self) -> None:
+        random = self.random
+        size = random.choice([random.randrange(70, 240, 10)] * 3 + [random.randrange(240, 600, 40)])
+        face, side = supplies.font(random.choice(supplies.PRINT), size), int(math.hypot(self.height, self.width))
+        sheet = Image.new("L", (side, side))
+        outlined = random.randint(3, 7) if self.chance(0.06) else 0
+        for y in range(side // 2 % (3 * size) + random.randint(-size // 2, size // 2), side + size, 3 * size):
+            words = [random.choice(random.choice([MARK_WORDS, supplies.dictionary()])) for _ in range(side // size + 1)]
+            text = " ".join(words).upper() if self.chance(0.6) else " ".join(words)
+            start = random.randint(-size, min(side // 2, 2 * size))
+            fill, shown = 0 if outlined else 255, text[: 3 * side // size + 3]
+            ImageDraw.Draw(sheet).text((start, y), shown, fill, face, "lm", stroke_width=outlined, stroke_fill=255)
+        sheet = sheet.rotate(random.choice([0, 45, -45, self.between(-70, 70)]), Image.Resampling.BILINEAR)
+        top, left = (side - self.height) // 2, (side - self.width) // 2
+        mask = np.asarray(sheet, np.float32)[top : top + self.height, left : left + self.width, None] / 255
+        colour = np.array(random.choice([*MARK_COLOURS, *self.noise.uniform(0, 0.9, (2, 3))]), np.float32)
+        cover = mask * self.between(0.08, 0.63)
+        self.page = self.page + cover * (self.page * (colour - 1) if self.chance(0.25) else colour - self.page)
+        if mask.mean() > 0.005:
+            self.kinds.add("watermark")
+
+    def show_through(self) -> None:
+        back = _soften(1 - np.roll(self.page[:, ::-1, :1], self.random.randint(10, 60), 0), self.between(1, 3.5))
+        self.page = self.page * (1 - back * self.between(0.04, 0.3))
+
+    def paper(self) -> None:
+        """Tint, uneven light and stains."""
+        tint = 1 - self.noise.uniform(0, 0.12, 3).astype(np.float32) * self.between(0, 1)
+        paper = (1 - self.log_between(0.02, 0.62)) * tint * (1 + self.drift(300) * self.between(0, 0.06))
+        if self.chance(0.3):
+            stain = self.drift(100) + 0.3 * self.drift(25) - self.between(0, 1.5)
+            paper = paper * (1 - (0.5 + stain * self.log_between(0.4, 6)).clip(0, 1) * self.between(0.05, 0.4))
+        self.page = self.page * (paper * (1 + self.grain(self.between(0.5, 3)) * self.between(0, 0.03))).clip(0.2, 1)
+
+    def halftone(self) -> None:
+        """A shaded band, copied as a screen of dots."""
+        y, x = np.ogrid[: self.height, : self.width]
+        angle, frequency = self.random.choice([math.pi / 4, self.between(0, math.pi)]), math.tau / self.between(3, 9)
+        cos, sin = math.cos(angle) * frequency, math.sin(angle) * frequency
+        screen = (np.cos(x * cos + y * sin) + np.cos(y * cos - x * sin)).astype(np.float32)[..., None] / 2
+        dots = (0.5 + (screen + self.grain() * self.between(0, 0.25) - self.between(0.3, 0.9)) * 3).clip(0, 1)
+        band = np.abs(y - self.between(0, self.height))[..., None] < self.between(30, 300)
+        self.page = self.page * (1 - dots * band)
+        self.kinds.add("salt_pepper")
+
+    def speckle(self) -> None:
+        size = self.log_between(0.5, 2) if self.chance(0.55) else 0
+        specks, limit = self.grain(size), self.between(1.15, 2.9) + 0.3 * size
+        drift = self.drift(100) * self.between(0, 0.5) if self.chance(0.4) else 0
+        if self.chance(0.7):
+            self.page = np.where(drift - specks > limit, 1, self.page)
+        self.page = np.where(drift + specks > limit, self.page * max(self.between(-1.5, 0.4), 0), self.page)
+        self.kinds.add("salt_pepper")
+
+    def dust(self) -> None:
+        """A few specks, and now and then a copier's streak."""
+        dirt = self.grain(self.between(1, 2.5)) > self.between(3.4, 4.2)
+        if self.chance(0.25):
+            shape = (1, self.width, 1) if self.chance(0.7) else (self.height, 1, 1)
+            dirt = dirt | ((self.noise.random(shape) < 0.004) & (self.grain() > self.between(-1, 0.8)))
+        self.page = np.where(dirt, 0, self.page)
+
+    def optics(self) -> None:
+        sigma = self.between(0.2, 1.1)
+        self.page = _soften(self.page, sigma, sigma * self.between(0.8, 1.25))
+
+    def blur(self) -> None:
+        self.kinds.add("blur")
+        if self.chance(0.65):
+            self.page = _soften(self.page, self.between(1, 3.8))
+            return
+        y, x = np.ogrid[-10:11, -10:11]
+        angle = self.between(0, math.pi)
+        along, across = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)
+        shake = (self.between(2.5, 8) - np.abs(along)).clip(0, 1) * np.exp(-((across / self.between(0.7, 2)) ** 2))
+        defocus = (self.between(2.5, 6) - np.hypot(x, y)).clip(0, 1)
+        kernel = self.random.choice([shake, defocus])
+        self.page = cv2.filter2D(self.page, -1, kernel / kernel.sum())
+
+    def desaturate(self) -> None:
+        self.page = cv2.cvtColor(cv2.cvtColor(self.page, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+
+    def sensor_noise(self) -> None:
+        self.page = self.page + self.grain() * self.log_between(0.003, 0.06)
+
+    def threshold(self) -> None:
+        """A bilevel scanner or a fax, at 100 to 300 dpi."""
+        across = self.random.choice([1, 1, 1.5, self.between(1.2, 2.2)])
+        down = 3 if across > 1 and self.chance(0.3) else across
+        cut = min(max(self.between(0.42, 0.72), self.on_strokes(self.page) + self.between(0.12, 0.25)), 0.8)
+        dots = (self._shrunk(across, down) > cut).astype(np.float32)
+        method = cv2.INTER_NEAREST_EXACT if self.chance(0.25) else cv2.INTER_CUBIC
+        self.page = cv2.resize(dots, (self.width, self.height), interpolation=method).clip(0, 1)
+
+    def store(self, shrink: bool, compress: bool) -> None:
+        """Saving at 70 to 300 dpi, perhaps as a JPEG, and enlarging to the model's scale again."""
+        factor = self.random.choice([self.between(1.2, 3.8), self.between(2.4, 3.3)]) if shrink else 1
+        self.page = self._shrunk(factor, factor).clip(0, 1)
+        if self.chance(0.3):
+            self.page = self.page ** self.log_between(0.7, 1.6)
+        stored = self.pixels
+        if compress:
+            jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, self.random.randint(30, 92)])[1]
+            stored = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+        self.page = cv2.resize(stored, (self.width, self.height), interpolation=cv2.INTER_CUBIC) / np.float32(255)
+        if factor > 2:
+            self.kinds.add("blur")
+
+    def _shrunk(self, across: float, down: float) -> Floats:
+        method = cv2.INTER_AREA if self.chance(0.75) else cv2.INTER_LINEAR
+        return cv2.resize(self.page, (round(self.width / across), round(self.height / down)), interpolation=method)

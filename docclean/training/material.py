@@ -1,0 +1,128 @@
+"""What a run learns from, and the batches drawn from it. Images in batches are (N, planes, H, W) bytes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from docclean.damage_kinds import KINDS
+from docclean.ocr.words import Word
+from docclean.pages.pixels import Pixels, rescale, to_rgb
+from docclean.training.damage import Damage
+from docclean.training.typeset import CleanPatch, typeset
+
+UNLABELLED = -1
+PAIR_SHAPE = 160, 384
+LINE_SHAPE = 96, 448
+
+
+class RealLine(NamedTuple):
+    """A few words of a real scan, and what they say."""
+
+    pixels: Pixels
+    phrase: Word
+
+
+@dataclass
+class Material:
+    noisy: dict[int, list[Pixels]] = field(default_factory=dict)
+    """Patches of real scans, by their index in KINDS or UNLABELLED."""
+    clean: list[Pixels] = field(default_factory=list)
+    lines: list[list[RealLine]] = field(default_factory=list)
+    """For each page, its lines. Pages are drawn evenly, so that dense ones do not crowd out the rest."""
+
+
+class Batch(NamedTuple):
+    noisy: Tensor
+    clean: Tensor | None = None
+    lettering: Tensor | None = None
+    has_lettering: Tensor | None = None
+    """(N,)"""
+    kinds: Tensor | None = None
+    """(N, 4) of 0 and 1. A row of zeros in real scans means that the kind is unknown."""
+    phrases: Sequence[tuple[int, Word]] = ()
+    """Words, with the patch they are in."""
+
+
+def draw_pairs(material: Material, random: Random, count: int, harsh: bool = False) -> Batch:
+    """Clean patches with damage of every sort. Unless `harsh`, many have one kind of damage or none."""
+    patches = [_clean_patch(material, random, PAIR_SHAPE, 0 if harsh else 0.2) for _ in range(count)]
+    damages = [Damage(patch.page, random) for patch in patches]
+    for patch, damage in zip(patches, damages):
+        # Pages from PDFs are the likeliest to arrive whole, or with a watermark and nothing else.
+        untouched, single = (0.04, 0.16) if harsh else (0.3, 0.6) if patch.lettering is None else (0.08, 0.33)
+        luck = random.random()
+        if luck > untouched + single:
+            damage.scan(patch.plain)
+        elif luck > untouched:
+            damage.only(random.choice([*KINDS, "watermark"]))
+    kinds = torch.tensor([[float(kind in damage.kinds) for kind in KINDS] for damage in damages])
+    return _with_clean([damage.pixels for damage in damages], patches, kinds)
+
+
+def draw_watermarked(material: Material, random: Random, count: int, side: int) -> Batch:
+    patches = [_clean_patch(material, random, (side, side), 1) for _ in range(count)]
+    return _with_clean([Damage(patch.page, random).only("watermark").pixels for patch in patches], patches, None)
+
+
+def draw_unpaired(
+    material: Material, random: Random, labels: Sequence[int], side: int, share_of_given: float = 1
+) -> Batch:
+    """A real noisy patch for each label, and as many clean patches that have nothing to do with them."""
+    noisy = [_crop(random.choice(material.noisy[label]), (side, side), random) for label in labels]
+    kinds = torch.tensor([[float(label == index) for index in range(len(KINDS))] for label in labels])
+    return _with_clean(noisy, [_clean_patch(material, random, (side, side), share_of_given) for _ in labels], kinds)
+
+
+def draw_lines(material: Material, random: Random, count: int) -> Batch:
+    """Real lines side by side in one strip, `count` patches long. There are few, so each is varied."""
+    height, width = LINE_SHAPE
+    strip, phrases, start = np.full((height, count * width, 3), 255, np.uint8), [], 0
+    while True:
+        line = random.choice(random.choice(material.lines))
+        across = random.uniform(0.85, 1.15)
+        down, shear = across * random.uniform(0.88, 1.1), random.gauss(0, 0.03)
+        shift, (left, top, right, bottom) = height / 2 * (1 - down) + random.uniform(-6, 6), line.phrase.box
+        length = round((right + left) * across)
+        if start + length > strip.shape[1]:
+            return Batch(_stack([strip]), phrases=phrases)
+        matrix = np.array([[across, shear, -shear * height / 2], [0, down, shift]])
+        moved = cv2.warpAffine(line.pixels, matrix, (length, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+        strip[:, start : start + length] = Damage(to_rgb(moved), random).recopy().pixels
+        box = start + left * across, top * down + shift, start + right * across, bottom * down + shift
+        phrases.append((0, Word(line.phrase.text, box)))
+        start += length
+
+
+def _clean_patch(material: Material, random: Random, shape: tuple[int, int], share_of_given: float) -> CleanPatch:
+    if not material.clean or random.random() >= share_of_given:
+        return typeset(random, *shape)
+    patch = random.choice(material.clean)
+    return CleanPatch(_crop(rescale(patch, random.uniform(0.85, 1.3)) if random.random() < 0.3 else patch, shape, random))
+
+
+def _crop(patch: Pixels, shape: tuple[int, int], random: Random) -> Pixels:
+    short = [max(want - have, 0) for want, have in zip(shape, patch.shape)]
+    patch = cv2.copyMakeBorder(patch, 0, short[0], 0, short[1], cv2.BORDER_REFLECT)
+    top, left = (random.randint(0, have - want) for want, have in zip(shape, patch.shape))
+    return to_rgb(patch[top : top + shape[0], left : left + shape[1]])
+
+
+def _stack(images: Sequence[Pixels]) -> Tensor:
+    return torch.from_numpy(np.stack([np.atleast_3d(image) for image in images])).permute(0, 3, 1, 2)
+
+
+def _with_clean(noisy: Sequence[Pixels], patches: Sequence[CleanPatch], kinds: Tensor | None) -> Batch:
+    return Batch(
+        _stack(noisy),
+        _stack([patch.page for patch in patches]),
+        _stack([patch.page[..., 1] if patch.lettering is None else patch.lettering for patch in patches]),
+        torch.tensor([patch.lettering is not None for patch in patches]),
+        kinds,
+        [(index, phrase) for index, patch in enumerate(patches) for phrase in patch.phrases],
+    )

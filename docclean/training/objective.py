@@ -1,0 +1,50 @@
+"""What the training loop needs of an objective, and the terms that several objectives share."""
+
+from collections.abc import Iterable
+from random import Random
+
+import torch
+from torch import Tensor, nn
+
+from docclean.model.network import Network
+from docclean.training.material import Batch, Material
+
+Losses = dict[str, Tensor]
+
+
+class Objective(nn.Module):
+    """Its own modules, if it has any, are for training only and stay out of the checkpoint."""
+
+    def __init__(self, material: Material, count: int) -> None:
+        super().__init__()
+        self.material, self.count = material, count
+        self.judges = nn.ModuleDict()
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        raise NotImplementedError
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        """Weighted terms for everything but the judges. Images in `batch` are floats in [0, 1] by now."""
+        raise NotImplementedError
+
+    def judge(self) -> Losses:
+        """Terms for the judges, on what the last call generated."""
+        return {}
+
+
+def clamped(image: Tensor) -> Tensor:
+    """In [0, 1], with the gradient of the unclamped image."""
+    return image + (image.clamp(0, 1) - image).detach()
+
+
+def pixel_error(made: Tensor, wanted: Tensor) -> Tensor:
+    """(N,). The root, taken patch by patch, keeps hopeless patches from drowning the readable ones."""
+    error = made.float() - wanted
+    # Whiter than white is clamped away later, so it costs next to nothing.
+    error = torch.where(((wanted == 1) & (error > 0)) | ((wanted == 0) & (error < 0)), error * 0.02, error)
+    return ((error.square().mean((1, 2, 3)) + 1e-5).sqrt() + error.abs().mean((1, 2, 3))) / 2
+
+
+def gate_norm(gates: Iterable[Tensor]) -> Tensor:
+    """The sum over layers of each gate's L1 norm, as a mean over channels: a sum would switch every expert off."""
+    return torch.stack([gate.float().abs().mean() for gate in gates]).sum()

@@ -1,0 +1,139 @@
+"""Objectives that know the answer: pages that we damaged ourselves, and lines whose words are known."""
+
+from collections import deque
+from collections.abc import Sequence
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from docclean.model.cleaner import SOFTENING
+from docclean.model.discriminator import PatchGAN
+from docclean.model.network import Network
+from docclean.model.recogniser import Recogniser, cut_strips, window_around
+from docclean.ocr.words import Word
+from docclean.training.material import Batch, Material, draw_lines, draw_pairs, draw_watermarked
+from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
+
+
+def misreading(recogniser: Recogniser, planes: Tensor | Sequence[Tensor], phrases: Sequence[tuple[int, Word]]) -> Tensor:
+    """The mean CTC loss for a character. Its logarithm bounds the pull of a hopeless or mislabelled line."""
+    phrases = [(index, phrase) for index, phrase in phrases if recogniser.can_spell(phrase.text)]
+    if not phrases:
+        return torch.zeros((), device=recogniser.output.weight.device)
+    with torch.autocast(planes[0].device.type, enabled=False):
+        windows = [window_around(phrase.box, *torch.rand(2).tolist()) for _, phrase in phrases]
+        strips = cut_strips([planes[index] for index, _ in phrases], windows)
+        nats = recogniser.surprise(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
+        return torch.log1p(nats / 8).mean() * 8 / 15
+
+
+def softened(lettering: Tensor) -> Tensor:
+    """What Tesseract is shown."""
+    taps = torch.exp(-0.5 * (torch.arange(-2, 3, device=lettering.device) / SOFTENING) ** 2)
+    taps, padded = taps / taps.sum(), F.pad(clamped(lettering.float()), (2,) * 4, "replicate")
+    return (padded.unfold(3, 5, 1) @ taps).float().unfold(2, 5, 1) @ taps
+
+
+class SyntheticPairs(Objective):
+    """Stage 1. Tesseract's recogniser, frozen, says which errors in the lettering matter."""
+
+    def __init__(self, material: Material, count: int, critic: Recogniser) -> None:
+        super().__init__(material, count)
+        self.critic = critic
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        return draw_pairs(self.material, random, self.count)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        assert batch.clean is not None and batch.lettering is not None and batch.kinds is not None
+        embedding = network.embed(batch.noisy)
+        made = network(batch.noisy, embedding)
+        changed = F.max_pool2d((batch.noisy - batch.clean).abs().amax(1, keepdim=True), 4) > 3 / 255
+        return {
+            "page": pixel_error(made.page, batch.clean).mean(),
+            "lettering": (pixel_error(made.lettering, batch.lettering) * batch.has_lettering).mean(),
+            "damage map": 0.1 * F.binary_cross_entropy_with_logits(made.damaged.float(), changed.float()),
+            "kind": 0.15 * F.binary_cross_entropy_with_logits(network.classify(embedding).float(), batch.kinds),
+            "gates": 1e-5 * gate_norm(made.gates),
+            "misreading": 0.1 * misreading(self.critic, softened(made.lettering), batch.phrases[: self.count]),
+        }
+
+
+class RealLines(Objective):
+    """The critic alone, on lines of real scans."""
+
+    def __init__(self, material: Material, count: int, critic: Recogniser) -> None:
+        super().__init__(material, count)
+        self.critic = critic
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        return draw_lines(self.material, random, self.count)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        lettering = network(batch.noisy, network.embed(batch.noisy)).lettering
+        return {"real misreading": 0.15 * misreading(self.critic, softened(lettering), batch.phrases)}
+
+
+class SecondLook(Objective):
+    """Stage 3. The cleaner stands still while the recogniser learns to read its lettering beside the scan."""
+
+    def __init__(self, material: Material, count: int, real: bool) -> None:
+        super().__init__(material, count)
+        self.real = real
+        # Cleaning a line costs more than learning from it, so each is shown several times.
+        self.recent: deque[tuple[Tensor, Word]] = deque(maxlen=300 * count)
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        if self.real:
+            return draw_lines(self.material, random, self.count)
+        return draw_pairs(self.material, random, self.count, harsh=True)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        assert network.recogniser
+        with torch.no_grad():
+            lettering = softened(network(batch.noisy, network.embed(batch.noisy)).lettering)
+        planes = torch.cat([lettering.float(), batch.noisy.mean(1, keepdim=True)], 1)
+        halves = planes.half()
+        self.recent.extend((halves[index], phrase) for index, phrase in batch.phrases)
+        shown = [self.recent[index] for index in torch.randperm(len(self.recent))[: 5 * self.count].tolist()]
+        loss = misreading(network.recogniser, [plane for plane, _ in shown], list(enumerate(word for _, word in shown)))
+        return {"real second look" if self.real else "second look": loss}
+
+
+class WatermarkedPairs(Objective):
+    """REDNet's objective: the mean squared error."""
+
+    def __init__(self, material: Material, count: int, side: int) -> None:
+        super().__init__(material, count)
+        self.side = side
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        return draw_watermarked(self.material, random, self.count, self.side)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        assert batch.clean is not None
+        return {"squared error": F.mse_loss(network(batch.noisy, None).page.float(), batch.clean)}
+
+
+class ConditionalGAN(WatermarkedPairs):
+    """DE-GAN's objective on grey patches: a judge who sees the noisy patch too, and a heavily weighted log loss."""
+
+    def __init__(self, material: Material, count: int, side: int) -> None:
+        super().__init__(material, count, side)
+        self.judges["pairs"] = PatchGAN(32, planes=2)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        assert batch.clean is not None
+        noisy, clean = batch.noisy.mean(1, keepdim=True), batch.clean.mean(1, keepdim=True)
+        made = network(batch.noisy, None).page[:, :1].clamp(1e-5, 1 - 1e-5)
+        self.true_pair, self.made_pair = torch.cat([noisy, clean], 1), torch.cat([noisy, made], 1)
+        return {
+            "adversarial": F.softplus(-self.judges["pairs"](self.made_pair)).mean(),
+            "log loss": 100 * F.binary_cross_entropy_with_logits(made.logit(), clean),
+        }
+
+    def judge(self) -> Losses:
+        true, made = self.judges["pairs"](self.true_pair), self.judges["pairs"](self.made_pair.detach())
+        return {"judge": (F.softplus(-true).mean() + F.softplus(made).mean()) / 2}

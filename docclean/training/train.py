@@ -1,0 +1,91 @@
+"""A training run from start to end: gather, resume, loop, save."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+
+from docclean.errors import SetupError
+from docclean.model.checkpoint import Checkpoint
+from docclean.model.cleaner import Cleaner
+from docclean.model.devices import choose_device
+from docclean.model.network import Network
+from docclean.model.recogniser import Recogniser
+from docclean.ocr.tesseract import installed_languages, require_languages
+from docclean.training.gather import Labeller, gather
+from docclean.training.journal import Journal
+from docclean.training.loop import Clock, Trainer
+from docclean.training.settings import TrainingSettings
+from docclean.training.systems import Stage, architecture_of, needs_critic, plan_stages
+from docclean.training.traineddata import stock_recogniser
+
+SET_UP_SHARE = 0.2
+
+
+def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambda progress, status: None) -> Checkpoint:
+    """`show` is told the share done and a line of status."""
+    clock, journal = Clock(settings.minutes * 60, settings.steps), Journal(settings)
+    if settings.out.is_dir():
+        raise SetupError(f"{settings.out} is a folder.", "Give --out the name of a file, such as model.safetensors.")
+    journal.folder.mkdir(parents=True, exist_ok=True)
+    device = choose_device(settings.device)
+    torch.manual_seed(settings.seed)
+    critic = _stock().requires_grad_(False) if needs_critic(settings) else None
+    checkpoint = _starting_point(settings)
+    network = checkpoint.network
+
+    show(0, "reading pages")
+    cleaner = Cleaner(network, settings.device) if settings.init else None
+    labeller = Labeller(cleaner, critic.characters, journal.folder / "labels") if critic else None
+    material = gather(settings.noisy, settings.clean, labeller, SET_UP_SHARE * clock.seconds, settings.seed)
+    stages = plan_stages(settings, network.architecture, material, critic, gpu=device.type == "cuda")
+    trainer = Trainer(network, stages, device, settings.seed, pretrained=bool(settings.init))
+    journal.resume(trainer, clock)
+
+    def after_step(stage: Stage, losses: dict[str, float]) -> None:
+        journal.note(trainer, clock, stage, losses)
+        show(clock.progress, f"{stage.name}, step {clock.step}, loss {sum(losses.values()):.3f}")
+
+    trainer.run(clock, after_step)
+    checkpoint.history.append(
+        {
+            "system": settings.system,
+            "stages": [stage.name for stage in stages],
+            "seed": settings.seed,
+            "steps": clock.step,
+            "seconds": round(clock.spent),
+            "device": torch.cuda.get_device_name(device)
+            if device.type == "cuda"
+            else f"{platform.machine()} CPU, threads: {torch.get_num_threads()}",
+            "noisy patches": sum(map(len, material.noisy.values())),
+            "clean patches": len(material.clean),
+            "real lines": sum(map(len, material.lines)),
+        }
+    )
+    checkpoint.save(settings.out)
+    journal.illustrate(trainer, stages[-1])
+    journal.finish()
+    return checkpoint
+
+
+def _stock() -> Recogniser:
+    require_languages("eng")
+    return stock_recogniser((installed_languages()[0] / "eng.traineddata").read_bytes())
+
+
+def _starting_point(settings: TrainingSettings) -> Checkpoint:
+    wanted = architecture_of(settings)
+    if not settings.init:
+        return Checkpoint(Network(wanted))
+    checkpoint = Checkpoint.load(settings.init)
+    network, found = checkpoint.network, checkpoint.network.architecture
+    if replace(wanted, lettering=wanted.lettering or found.lettering, characters=found.characters) != found:
+        raise SetupError(
+            f"{settings.init} is another kind of network than this run trains.",
+            "Give the --system and --objective that made it, or leave --init out.",
+        )
+    if settings.objective == "recogniser" and not network.recogniser:
+        network.recogniser = _stock()
+        network.architecture = replace(found, characters=network.recogniser.characters)
+    return checkpoint

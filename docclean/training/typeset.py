@@ -1,0 +1,193 @@
+"""Clean patches at the model's scale: text of many sorts, with the rules, pictures and marks that lie among it."""
+
+import math
+from dataclasses import dataclass
+from random import Random
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from docclean.ocr.words import Word, joined
+from docclean.pages.pixels import Pixels
+from docclean.training import supplies, wording
+
+Colour = tuple[int, int, int]
+STAMP_WORDS = ["PAID", "RECEIVED", "APPROVED", "FILED", "VOID", "COPY", "SENT", "URGENT", "ENTERED", "CHECKED"]
+
+
+@dataclass(frozen=True)
+class CleanPatch:
+    page: Pixels
+    lettering: Pixels | None = None
+    """The text alone, where it is known."""
+    phrases: tuple[Word, ...] = ()
+    """For each line, its whole words as one."""
+    plain: bool = False
+    """Black on white only, so that thresholding and hard fading lose nothing but ink."""
+
+
+def typeset(random: Random, height: int, width: int) -> CleanPatch:
+    sheet = _Sheet(random, height, width, plain=random.random() < 0.8)
+    while sheet.y < height:
+        figures = [sheet.text, sheet.signature, sheet.bars, sheet.photograph]
+        random.choices(figures, [90, 4, 3, 0 if sheet.plain else 25])[0]()
+        sheet.y += random.choice([4, 10, 20, 40, random.randint(40, 160)])
+    if random.random() < (0.01 if sheet.plain else 0.25):
+        sheet.stamp()
+    return sheet.finish()
+
+
+class _Sheet:
+    def __init__(self, random: Random, height: int, width: int, plain: bool) -> None:
+        self.random, self.height, self.plain = random, height, plain
+        # Drawing on a wider or narrower sheet and resizing it condenses or stretches every face.
+        self.final_width = width
+        self.width = width if random.random() < 0.7 else round(width * random.uniform(0.85, 1.6))
+        self.page = Image.new("RGB", (self.width, height), "white")
+        self.lettering = Image.new("L", self.page.size, 255)
+        self.draw, self.draw_lettering = ImageDraw.Draw(self.page), ImageDraw.Draw(self.lettering)
+        self.y = random.randint(-30, 50)
+        self.phrases: list[Word] = []
+        self.stamped = False
+
+    def ink(self) -> Colour:
+        if self.plain or self.random.random() < 0.6:
+            return 0, 0, 0
+        red, green, blue = (self.random.randint(0, self.random.choice([70, 210])) for _ in range(3))
+        return self.random.choice([(red, green, blue), (red // 2,) * 3])
+
+    def text(self) -> None:
+        random, ink = self.random, self.ink()
+        families = [supplies.COMMON, supplies.TYPEWRITER, supplies.TILL, supplies.PRINT, supplies.JAPANESE]
+        family = random.choices(families, [36, 24, 16, 20, 4])[0]
+        low, high = random.choices([(30, 50), (20, 30), (50, 80), (80, 200)], [80, 9, 8, 3])[0]
+        path, size = random.choice(family), random.randint(low, high)
+        face, leading = supplies.font(path, size), round(size * random.choice([1.05, 1.15, 1.2, 1.3, 1.5, 2]))
+        lines = random.randint(1, 5) if size < 70 else 1
+        left = random.choice([-random.randint(0, 60), random.randint(4, 40), random.randint(4, 120)])
+        frame = (left - random.randint(6, 40), self.y - 6, self.width + 20, self.y + leading * lines + 10)
+        if random.random() < 0.025:
+            self.draw.rectangle(frame, fill=ink)
+            ink = (255, 255, 255)
+        elif not self.plain and random.random() < 0.3:
+            tint = [random.randint(185, 250) for _ in range(3)]
+            self.draw.rectangle(frame, fill=random.choice([tuple(tint), (tint[0],) * 3]))
+        rule = random.randint(1, 5)
+        if random.random() < 0.1:
+            self.draw.rectangle(frame, outline=ink, width=rule)
+        if random.random() < 0.08:
+            x = random.randint(0, self.width)
+            self.draw.line((x, frame[1] - 20, x, frame[3] + 20), fill=ink, width=rule)
+        figures = random.choice([0.05, 0.05, 0.2, 0.7] if family is not supplies.TILL else [0.3, 0.6])
+        stream = wording.words(random, figures)
+        upper = random.random() < (0.55 if family is supplies.TILL else 0.2)
+        tracking = random.choice([0, 0, 0, 0, 0, -0.03, 0.05, 0.1]) * size
+        wobble = random.uniform(0, 0.025) * size * (family is supplies.TYPEWRITER)
+        space = face.getlength(" ") * random.uniform(0.9, 1.4) + tracking
+        underlined, ruled = random.choice([0] * 7 + [0.4, 1]), random.random() < 0.12
+        drop = random.uniform(0, 0.25) * size
+        for _ in range(lines):
+            if self.y > self.height:
+                break
+            x, baseline, whole = float(left), self.y + size * 0.85, []
+            while x < self.width:
+                word, start, leader = next(stream), x, random.random() < 0.015
+                if leader:
+                    word = random.choice([".", ". ", "_", "-", "=", "*"]) * random.randint(6, 20)
+                elif family is supplies.JAPANESE:
+                    word = "".join(random.choices(supplies.ideographs(path), k=8))
+                word = word.upper() if upper else word
+                for piece in word if tracking or wobble else [word]:
+                    spot = x + random.gauss(0, wobble), baseline + random.gauss(0, wobble)
+                    self.draw.text(spot, piece, ink, face, "ls")
+                    if not leader:
+                        self.draw_lettering.text(spot, piece, 0, face, "ls")
+                    x += face.getlength(piece) + tracking
+                _, top, _, bottom = face.getbbox(word, anchor="ls")
+                if start > 0 and x < self.width and not leader:
+                    whole.append(Word(word, (start, baseline + top, x, baseline + bottom)))
+                if random.random() < underlined:
+                    self.draw.line((start, baseline + drop, x + space, baseline + drop), fill=ink, width=rule)
+                x += space * (random.uniform(1, 5) if random.random() < figures / 2 else 1)
+            if whole and size <= 64:
+                self.phrases.append(joined(whole))
+            self.y += leading
+            if ruled:
+                self.draw.line((left, self.y + 4, self.width, self.y + 4), fill=ink, width=rule)
+                self.y += 10
+
+    def signature(self) -> None:
+        random, ink = self.random, self.ink()
+        if random.random() < 0.5:
+            face = supplies.font(random.choice(supplies.HANDWRITING), random.randrange(50, 130, 8))
+            name = " ".join(random.choices(supplies.dictionary(), k=2)).title()
+            self.draw.text((random.randint(-60, 100), self.y), name, ink, face, stroke_width=random.randint(0, 1))
+        else:
+            x, loops, waves = random.randint(-50, 150), random.uniform(10, 60), random.uniform(5, 70)
+            along = [step / 200 for step in range(200)]
+            points = [(x + 400 * t + 30 * math.sin(t * loops), self.y + 55 + 50 * math.sin(t * waves)) for t in along]
+            self.draw.line(points, ink, random.randint(2, 5), "curve")
+        self.y += 130
+
+    def bars(self) -> None:
+        """A redaction, a punched hole or a bar code."""
+        random, ink = self.random, self.ink()
+        x, tall = random.randint(-100, self.width - 50), random.randint(40, 150)
+        if random.random() < 0.6:
+            shape = random.choice([self.draw.rectangle, self.draw.ellipse])
+            shape((x, self.y, x + random.choice([tall, random.randint(60, 600)]), self.y + tall), ink)
+        else:
+            for bar in range(x, x + 500, 13):
+                self.draw.rectangle((bar, self.y, bar + random.choice([2, 3, 6, 9]), self.y + tall), ink)
+        self.y += tall + 10
+
+    def photograph(self) -> None:
+        random = self.random
+        photo, zoom = random.choice(supplies.photographs()), random.uniform(0.6, 2.5)
+        photo = photo.resize((round(photo.width * zoom), round(photo.height * zoom)), Image.Resampling.BILINEAR)
+        photo = Image.merge("RGB", random.choices(photo.split(), k=3)) if random.random() < 0.5 else photo
+        top = self.y if self.phrases else self.y - random.randint(0, photo.height * 3 // 4)
+        self.page.paste(photo, (random.randint(min(self.width - photo.width, 0), 80), top))
+        self.lettering.paste(255, (0, max(top, 0), self.width, self.height))
+        self.y = top + photo.height
+
+    def stamp(self) -> None:
+        """Unlike a watermark, a stamp is nearly opaque, framed, and multiplies with what lies under it."""
+        random = self.random
+        face = supplies.font(random.choice(supplies.PRINT), random.randrange(44, 130, 6))
+        word = random.choice([*STAMP_WORDS, random.choice(supplies.dictionary()).upper()])
+        margin, (_, _, right, bottom) = random.randint(14, 36), face.getbbox(word)
+        mask = Image.new("L", (int(right) + 2 * margin, int(bottom) + 2 * margin))
+        ImageDraw.Draw(mask).text((margin, margin * 0.7), word, 255, face, stroke_width=random.randint(0, 2))
+        outline = (0, 0, mask.width - 1, mask.height - 1)
+        frame = random.choice([0, 3, 5, 7, 10])
+        ImageDraw.Draw(mask).rounded_rectangle(outline, random.choice([0, 15, 200]), outline=255, width=frame)
+        mask = mask.rotate(random.gauss(0, 15), Image.Resampling.BILINEAR, expand=True)
+        placed = Image.new("L", self.page.size)
+        x, y = random.randint(0, self.width), random.randint(0, self.height)
+        placed.paste(mask, (x - mask.width // 2, y - mask.height // 2))
+        colour = random.choice([(200, 20, 30), (255, 0, 0), (20, 40, 170), (0, 0, 255), (100, 30, 140), (10, 110, 50)])
+        cover = np.asarray(placed)[..., None] / 255 * (1 if self.plain else random.uniform(0.75, 1))
+        absorbed = 1 - np.array((0, 0, 0) if self.plain else colour) / 255
+        self.page = Image.fromarray((np.asarray(self.page) * (1 - cover * absorbed)).round().astype(np.uint8))
+        self.phrases.clear()
+        self.stamped = True
+
+    def finish(self) -> CleanPatch:
+        squeeze = self.final_width / self.width
+        tilt = self.random.gauss(0, 0.8) if self.random.random() < 0.5 else 0
+        matrix = cv2.getRotationMatrix2D((self.final_width / 2, self.height / 2), tilt, 1)
+
+        def settle(image: Image.Image) -> Pixels:
+            pixels = np.asarray(image.resize((self.final_width, self.height), Image.Resampling.BICUBIC))
+            return cv2.warpAffine(pixels, matrix, (self.final_width, self.height), borderMode=cv2.BORDER_REPLICATE)
+
+        phrases = tuple(
+            Word(phrase.text, (left * squeeze, top, right * squeeze, bottom))
+            for phrase in self.phrases
+            for left, top, right, bottom in [phrase.box]
+            if top >= 0 and bottom <= self.height
+        )
+        # Nothing is taught about a stamp's lettering: whether it should be read depends on what it covers.
+        return CleanPatch(settle(self.page), None if self.stamped else settle(self.lettering), phrases, self.plain)

@@ -1,0 +1,106 @@
+"""The paper's objective, from noisy patches x and clean patches y that are not pairs.
+
+L = L_GAN(H, D_Y) + L_GAN(F, D_X) + 10 (|F(H(x, x), x) - x| + |H(F(y, x), x) - y|) + CE(C(E(x))) + 0.1 Σ |G(E(x))|
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from docclean.damage_kinds import KINDS
+from docclean.model.discriminator import PatchGAN
+from docclean.model.embedder import EMBEDDING
+from docclean.model.network import Architecture, Network
+from docclean.training.material import UNLABELLED, Batch, Material, draw_unpaired
+from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
+
+CYCLE_WEIGHT, GATE_WEIGHT, HISTORY = 10, 0.1, 50
+HARD_KIND = KINDS.index("salt_pepper")
+
+
+@dataclass(frozen=True)
+class Variant:
+    autoencoder: bool = False
+    """A decoder trains the embedder, in place of labels."""
+    sequential: bool = False
+    """The first half of the run sees the hard kind of damage, and the second half the others."""
+    weight: float = 1
+    """Of the whole objective, beside others."""
+
+
+class History:
+    """Half of what a judge sees is drawn from the last 50 generated images."""
+
+    def __init__(self) -> None:
+        self.images: list[Tensor] = []
+
+    def mix(self, batch: Tensor) -> Tensor:
+        shown = list(batch.detach())
+        for index, image in enumerate(shown):
+            if len(self.images) < HISTORY:
+                self.images.append(image)
+            elif (slot := int(torch.randint(2 * HISTORY, ()))) < HISTORY:
+                shown[index], self.images[slot] = self.images[slot], image
+        return torch.stack(shown)
+
+
+def least_squares(scores: Tensor, target: float) -> Tensor:
+    return (scores - target).square().mean()
+
+
+class Cycle(Objective):
+    def __init__(self, material: Material, count: int, side: int, architecture: Architecture, variant: Variant) -> None:
+        super().__init__(material, count)
+        self.side, self.architecture, self.variant = side, architecture, variant
+        self.dirtiers = architecture.make_generators()
+        width = 32 if architecture.generator == "fast" else 64
+        for route in range(len(self.dirtiers)):
+            self.judges.update({f"{domain} {route}": PatchGAN(width) for domain in ("clean", "noisy")})
+        self.histories = {name: History() for name in self.judges}
+        self.decoder = nn.Sequential(nn.Conv2d(EMBEDDING, 128, 1), nn.ReLU(), nn.Conv2d(128, 3 * 16, 1))
+        self.shown: dict[str, tuple[Tensor, Tensor]] = {}
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        labels = sorted(self.material.noisy)
+        if self.variant.sequential:
+            labels = [label for label in labels if (label == HARD_KIND) == (progress < 0.5)] or labels
+        if self.architecture.routed:
+            labels = [random.choice([label for label in labels if label != UNLABELLED])]
+        # Only typeset patches come with their lettering, which is how the cycle reaches that plane.
+        share_of_given = 0.3 if self.architecture.lettering else 1
+        return draw_unpaired(self.material, random, random.choices(labels, k=self.count), self.side, share_of_given)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        noisy, clean, kinds = batch.noisy, batch.clean, batch.kinds
+        assert clean is not None and kinds is not None and batch.lettering is not None
+        route = int(kinds[0].argmax()) if self.architecture.routed else 0
+        dirty = self.dirtiers[route]
+        embedding = network.embed(noisy)  # the noisy patch gates all four passes
+        cleaned, dirtied = network(noisy, embedding, route), dirty(clean, embedding)
+        fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(dirtied.page.float())
+        noisy_again, clean_again = dirty(fake_clean, embedding), network(fake_noisy, embedding, route)
+        self.shown = {f"clean {route}": (clean, fake_clean), f"noisy {route}": (noisy, fake_noisy)}
+        cycle = F.l1_loss(clamped(noisy_again.page.float()), noisy) + F.l1_loss(clamped(clean_again.page.float()), clean)
+        fooling = [least_squares(self.judges[name](fake), 1) for name, (_, fake) in self.shown.items()]
+        losses = {"adversarial": fooling[0] + fooling[1], "cycle": CYCLE_WEIGHT * cycle}
+        if clean_again.lettering is not None:
+            error = pixel_error(clean_again.lettering, batch.lettering) * batch.has_lettering
+            losses["lettering cycle"] = CYCLE_WEIGHT * error.mean()
+        if self.architecture.gated:
+            losses["gate norm"] = GATE_WEIGHT * (gate_norm(cleaned.gates) + gate_norm(dirtied.gates))
+        if self.architecture.classifier and kinds.any():
+            losses["classifier"] = F.cross_entropy(network.classify(embedding).float(), kinds)
+        if self.variant.autoencoder:
+            sketch = F.pixel_shuffle(self.decoder(embedding), 4).float()
+            losses["autoencoder"] = CYCLE_WEIGHT * F.l1_loss(sketch, F.adaptive_avg_pool2d(1 - noisy, sketch.shape[2:]))
+        return {name: self.variant.weight * loss for name, loss in losses.items()}
+
+    def judge(self) -> Losses:
+        verdicts = [
+            least_squares(self.judges[name](true), 1) + least_squares(self.judges[name](self.histories[name].mix(fake)), 0)
+            for name, (true, fake) in self.shown.items()
+        ]
+        return {"judge": (verdicts[0] + verdicts[1]) / 2}
