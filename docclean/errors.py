@@ -34,3 +34,10 @@ class PassingFault(DoccleanError):
     """One file could not be processed this time; the next run tries it again."""
 
     exit_code = SOME_FILES_FAILED
+
+
+class StillChanging(PassingFault):
+    """A file is being written. That is no failure: it is left for the next run."""
+
+    def __init__(self, cause: str = "The file is still being copied in.", remedy: str = "") -> None:
+        super().__init__(cause, remedy)

@@ -8,19 +8,27 @@ from pathlib import Path
 
 
 @contextmanager
-def atomic(target: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yield a path to write; it becomes `target` once the block ends. `scratch` must be on the same file system."""
+def atomic(target: Path, scratch: Path | None = None, durable: bool = True) -> Iterator[Path]:
+    """Yield a path to write; it becomes `target` once the block ends. `scratch` must be on the same file system.
+
+    A `durable` file survives a power cut too.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = (scratch or target.parent) / f".{uuid.uuid4().hex}.partial"
     try:
         yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_text(target: Path, text: str, scratch: Path | None = None) -> None:
-    with atomic(target, scratch) as partial:
-        partial.write_text(text, encoding="utf-8", errors="replace", newline="")
+def write_bytes(target: Path, data: bytes, scratch: Path | None = None, durable: bool = True) -> None:
+    with atomic(target, scratch, durable) as partial:
+        partial.write_bytes(data)
+
+
+def write_text(target: Path, text: str, scratch: Path | None = None, durable: bool = True) -> None:
+    write_bytes(target, text.encode(errors="replace"), scratch, durable)

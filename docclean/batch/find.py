@@ -1,10 +1,10 @@
-"""Finding the documents in a folder, and naming their outputs."""
+"""Finding the documents in a folder."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from docclean.errors import SetupError
 from docclean.pages.formats import SUFFIXES
@@ -13,7 +13,6 @@ STATE_FOLDER = ".docclean"
 TRUTH_SUFFIX, LINES_SUFFIX = ".gt.txt", ".lines.tsv"
 CLUTTER = {"thumbs.db", "desktop.ini", "@eadir", "__macosx", "#recycle", "$recycle.bin", "system volume information"}
 LOOSE_FILES = "(loose files)"
-MAX_NAME_BYTES = 245  # file systems allow 255, and outputs add a suffix
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,8 @@ class Source:
     path: Path
     name: str
     """The path below the input folder, with forward slashes."""
-    size: int
-    modified_ns: int
+    signature: str
+    """Changes whenever the file does."""
     truth: Path | None = None
 
 
@@ -39,12 +38,25 @@ def dataset_of(name: str) -> str:
     return name.split("/")[0] if "/" in name else LOOSE_FILES
 
 
-def find(root: Path, output: Path | None = None) -> Listing:
-    """`root` is a folder or one file. No output folder of ours is entered, this run's or another's."""
+def signature_of(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def require_input(root: Path) -> None:
     if not root.exists():
         raise SetupError(f"There is no folder {root}.", "Check the path.")
+
+
+def find(root: Path) -> Listing:
+    """`root` is a folder or one file. No output folder of ours is entered, this run's or another's."""
+    require_input(root)
     listing, folder = Listing(), root if root.is_dir() else root.parent
-    for entries, prefix in _walk(folder, "", {output.resolve()} if output else set(), listing):
+    for entries, prefix in _walk(folder, "", set(), listing):
         truths = {entry.name.lower(): Path(entry) for entry in entries if entry.name.lower().endswith(TRUTH_SUFFIX)}
         for entry in entries:
             lower, name = entry.name.lower(), prefix + _printable(entry.name)
@@ -56,7 +68,7 @@ def find(root: Path, output: Path | None = None) -> Listing:
                     listing.skipped.append(name)
                     continue
                 truth = truths.get(lower + TRUTH_SUFFIX) or truths.get(stem + TRUTH_SUFFIX)
-                listing.sources.append(Source(Path(entry), name, entry.stat().st_size, entry.stat().st_mtime_ns, truth))
+                listing.sources.append(Source(Path(entry), name, signature_of(entry.stat()), truth))
             except OSError as error:
                 listing.unreadable[name] = str(error.strerror)
         if folder != root:
@@ -84,28 +96,9 @@ def _walk(folder: Path, prefix: str, barred: set[Path], listing: Listing) -> Ite
     barred = barred | {folder.resolve()}
     for entry in folders:
         target = Path(entry).resolve()
-        if not any(above.is_relative_to(target) for above in barred if entry.is_symlink() or above == target):
+        if not any(above.is_relative_to(target) for above in barred):
             yield from _walk(Path(entry), f"{prefix}{_printable(entry.name)}/", barred, listing)
 
 
 def _printable(name: str) -> str:
     return os.fsencode(name).decode("utf-8", "backslashreplace")
-
-
-def output_name(name: str) -> str:
-    """The input's name, with any part shortened that would leave no room for a suffix."""
-    return "/".join(
-        part if len(part.encode()) <= MAX_NAME_BYTES else f"{part.encode()[:200].decode(errors='ignore')}~{_tag(part)}"
-        for part in name.split("/")
-    )
-
-
-def pdf_name(name: str) -> str:
-    """a.pdf -> a.pdf and a.tif -> a.tif.pdf. So that a.tif.pdf stays apart from a.tif, it gives a.tif.pdf.pdf."""
-    path = PurePosixPath(output_name(name))
-    is_plain_pdf = path.suffix.lower() == ".pdf" and PurePosixPath(path.stem).suffix.lower() not in SUFFIXES
-    return str(path) if is_plain_pdf else f"{path}.pdf"
-
-
-def _tag(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]

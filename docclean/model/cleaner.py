@@ -1,6 +1,7 @@
 """Running a network over whole pages."""
 
 import copy
+import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -51,6 +52,7 @@ class Cleaner:
         self.network = copy.deepcopy(network).eval().to(self.device)
         for part in filter(None, (self.network.embedder, self.network.generators)):
             part.to(self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._one_at_a_time = threading.Lock()
         self.tile_pixels, self.batch_pixels = TILE_PIXELS[self.device.type], BATCH_PIXELS[self.device.type]
 
     @classmethod
@@ -85,7 +87,8 @@ class Cleaner:
         """Run the network on pages whose text is already at the model's scale."""
         while True:
             try:
-                return self._restore(pages)
+                with self._one_at_a_time:
+                    return self._restore(pages)
             except torch.OutOfMemoryError:
                 if self.batch_pixels > self.tile_pixels:
                     self.batch_pixels //= 2

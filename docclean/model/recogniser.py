@@ -76,7 +76,8 @@ def cut_strips(planes: Sequence[Tensor], windows: Sequence[Box]) -> Strips:
     strips = []
     for plane, window in zip(planes, windows):
         left, top, right, bottom = (round(side) for side in window)
-        part = plane[None, :, max(top, 0) : bottom, max(left, 0) : right].float()
+        part = plane[None, :, max(top, 0) : bottom, max(left, 0) : right]
+        part = part / 255 if part.dtype == torch.uint8 else part.float()
         margins = max(-left, 0), max(right - plane.shape[2], 0), max(-top, 0), max(bottom - plane.shape[1], 0)
         size = HEIGHT, FRAME * max(round((right - left) * HEIGHT / (bottom - top) / FRAME), 2)
         strip = F.interpolate(F.pad(part, margins, "replicate"), size, mode="bilinear", antialias=True)[0]

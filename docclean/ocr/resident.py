@@ -1,31 +1,23 @@
-"""A Tesseract that stays loaded, in a process of its own so that a crash or a hang costs one reading.
-
-Each request is a line of JSON followed by grey pixels; each answer is a line of JSON that holds Tesseract's TSV.
-"""
+"""A Tesseract that stays loaded. This runs in a child process, and imports nothing else."""
 
 import functools
-import json
-import sys
-
-import tesserocr
+from typing import Any
 
 
 @functools.cache
-def engine(folder: str, lang: str) -> tesserocr.PyTessBaseAPI:
+def _engine(folder: str, lang: str) -> Any:
+    import tesserocr
+
     return tesserocr.PyTessBaseAPI(path=folder, lang=lang)
 
 
-def serve() -> None:
-    while request := sys.stdin.buffer.readline():
-        folder, lang, layout, dpi, width, height = json.loads(request)
-        api = engine(folder, lang)
-        api.SetPageSegMode(layout)
-        api.SetImageBytes(sys.stdin.buffer.read(width * height), width, height, 1, width)
-        if dpi:
-            api.SetSourceResolution(dpi)
-        print(json.dumps(api.GetTSVText(0)), flush=True)
-        api.Clear()
-
-
-if __name__ == "__main__":
-    serve()
+def read_tsv(folder: str, lang: str, layout: int, dpi: int, grey: bytes, width: int) -> str:
+    engine = _engine(folder, lang)
+    engine.SetPageSegMode(layout)
+    engine.SetImageBytes(grey, width, len(grey) // width, 1, width)
+    if dpi:
+        engine.SetSourceResolution(dpi)
+    engine.Recognize()
+    tsv = engine.GetTSVText(0)
+    engine.Clear()
+    return str(tsv)

@@ -1,25 +1,24 @@
 """Running Tesseract: resident through tesserocr, or one command for each image through pytesseract."""
 
 import functools
-import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
 from PIL import Image
 
+from docclean.child import Child, ChildDied, ChildTimedOut
 from docclean.errors import PassingFault, SetupError
+from docclean.ocr.resident import read_tsv
 from docclean.ocr.words import Reading, moved, parse_tsv
 from docclean.pages.geometry import scaling
 from docclean.pages.pixels import Pixels, rescale
@@ -37,7 +36,6 @@ class Layout(IntEnum):
     PAGE = 3
     BLOCK = 6
     SPARSE = 11
-    LINE = 13
 
 
 class ReadingTimedOut(Exception):
@@ -78,13 +76,11 @@ class Tesseract:
     timeout: float = 120
     """Seconds for one reading of up to ten megapixels; larger images get more in proportion."""
     engine: Engine = "resident"
-    folder: Path | None = None
-    """Where the language data lies, if not in Tesseract's own folder."""
 
     def read(self, grey: Pixels, layout: Layout = Layout.PAGE, dpi: int = 0) -> Reading:
         """With no `dpi`, Tesseract estimates it. A crash is tried once more."""
         shrink = min(1, MAX_SIDE / max(grey.shape))
-        run = self._ask_resident if self.engine == "resident" and find_spec("tesserocr") else self._run_command
+        run = self._ask_resident if self.engine == "resident" else self._run_command
         for _ in range(2):
             with suppress(_Crashed):
                 tsv = run(rescale(grey, shrink), layout, dpi, self.timeout * max(1, grey.size / 1e7))
@@ -93,41 +89,18 @@ class Tesseract:
 
     @property
     def _data(self) -> str:
-        return str(self.folder or installed_languages()[0])
+        return str(installed_languages()[0])
 
     def _ask_resident(self, grey: Pixels, layout: Layout, dpi: int, seconds: float) -> str:
-        process = getattr(_per_thread, "process", None)
-        if process is None or process.poll() is not None:
-            process = _per_thread.process = subprocess.Popen(
-                [sys.executable, "-P", str(Path(__file__).with_name("resident.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | ONE_THREAD,
-            )
-        assert process.stdin and process.stdout
-        expired, answer = threading.Event(), b""
-
-        def expire() -> None:
-            expired.set()
-            process.kill()
-
-        timer = threading.Timer(seconds, expire)
-        timer.start()
+        if not hasattr(_per_thread, "child") or not _per_thread.child.alive:
+            _per_thread.child = Child(ONE_THREAD, quiet=True)
+        request = self._data, self.lang, int(layout), dpi, grey.tobytes(), grey.shape[1]
         try:
-            with suppress(BrokenPipeError):
-                request = json.dumps([self._data, self.lang, layout, dpi, grey.shape[1], grey.shape[0]])
-                process.stdin.write(request.encode() + b"\n" + grey.tobytes())
-                process.stdin.flush()
-                answer = process.stdout.readline()
-        finally:
-            timer.cancel()
-            if not answer.endswith(b"\n"):
-                process.kill()
-                process.wait()
-        if not answer.endswith(b"\n"):
-            raise ReadingTimedOut if expired.is_set() else _Crashed
-        return str(json.loads(answer))
+            return str(_per_thread.child.call(read_tsv, *request, timeout=seconds))
+        except ChildTimedOut as error:
+            raise ReadingTimedOut from error
+        except (ChildDied, RuntimeError) as error:
+            raise _Crashed from error
 
     def _run_command(self, grey: Pixels, layout: Layout, dpi: int, seconds: float) -> str:
         import pytesseract  # imports pandas, which the resident engine can do without

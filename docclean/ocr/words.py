@@ -69,3 +69,16 @@ def overlap(word: Word, other: Word) -> float:
     across = min(word.box[2], other.box[2]) - max(word.box[0], other.box[0])
     down = min(word.box[3], other.box[3]) - max(word.box[1], other.box[1])
     return max(across, 0) * max(down, 0) / max(min(word.width * word.height, other.width * other.height), 1e-6)
+
+
+def interleaved(reading: Reading, other: Reading) -> Reading:
+    """Both in one. The longer keeps its order; each line of the shorter goes before the first line below it."""
+    lines, extra = (list(part) for part in sorted((reading, other), key=len, reverse=True))
+    boxes = [box_of(line) for line in lines]
+    for line in extra:
+        left, top, right, bottom = box = box_of(line)
+        below = (n for n, (l, t, r, _) in enumerate(boxes) if t > (top + bottom) / 2 and l < right and r > left)  # noqa: E741
+        place = next(below, len(lines))
+        lines.insert(place, line)
+        boxes.insert(place, box)
+    return lines

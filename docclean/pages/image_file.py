@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from docclean.limits import MAX_PAGES, check_pixels
 from docclean.pages.page import Page
-from docclean.pages.pixels import from_pillow, resize
+from docclean.pages.pixels import from_pillow, is_bilevel, resize
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # check_pixels applies our own limit, before decoding
@@ -47,6 +47,9 @@ class ImageFile:
         check_pixels(*self.image.size)
         return self.image
 
+    def is_born_digital(self, number: int) -> bool:
+        return False
+
     def read(self, number: int, whole: bool = False) -> Page:
         image = self.frame(number)
         across, down = (float(dots) for dots in image.info.get("dpi") or image.info.get("jfif_density") or (0, 0))
@@ -54,13 +57,16 @@ class ImageFile:
         if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             across, down = down, across
         pixels = from_pillow(ImageOps.exif_transpose(image))
+        bilevel = is_bilevel(pixels)
         if not tagged:
-            return Page(pixels, None)
+            return Page(pixels, None, bilevel=bilevel)
         inches, dpi = (pixels.shape[1] / across, pixels.shape[0] / down), max(across, down)
         check_pixels(inches[0] * dpi, inches[1] * dpi)
         if abs(across / down - 1) > 0.05:
             pixels = resize(pixels, round(inches[0] * dpi), round(inches[1] * dpi))
-        return Page(pixels, (inches[0] * 72, inches[1] * 72))
+        # Software writes 1, 72 or 96 when it does not know, which makes a full-size scan a poster.
+        believable = min(inches) > 0.05 and max(inches) <= (200 if dpi > 97 else 18)
+        return Page(pixels, (inches[0] * 72, inches[1] * 72) if believable else None, bilevel=bilevel)
 
     def close(self) -> None:
         self.image.close()

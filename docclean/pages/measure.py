@@ -23,24 +23,27 @@ class TextSize:
     em: float | None
     """Pixels to the em, or None where no line of letters was found."""
     negative: bool
+    sideways: bool = False
+    """Whether the lines run up or down the page."""
 
 
 def measure_text(pixels: Pixels) -> TextSize:
     """Find runs of like-sized blobs at several scales: shrinking melts speckle and joins dotted glyphs."""
     level = to_grey(pixels)
     negative = _is_negative(level)
-    best_evidence, em, shrink = 0.0, None, 1
+    best_evidence, em, sideways, shrink = 0.0, None, False, 1
     while shrink == 1 or min(level.shape) >= 32:
         if level.size <= FINEST_LEVEL_PIXELS or (em is None and level.size <= 4 * FINEST_LEVEL_PIXELS):
             boxes, labels = _blobs(~level if negative else level)
-            for heights in (_chained_heights(boxes, labels), _chained_heights(boxes[:, [1, 0, 3, 2]], labels.T)):
+            for vertical in (False, True):
+                heights = _chained_heights(*((boxes[:, [1, 0, 3, 2]], labels.T) if vertical else (boxes, labels)))
                 # Specks chain by chance; they are small, and they leave most of their kind unchained.
                 evidence = float(np.square(np.minimum(heights, 12)).sum()) * (len(heights) / len(boxes)) ** 0.5
                 if len(heights) >= 3 and evidence > best_evidence:
-                    best_evidence = evidence
+                    best_evidence, sideways = evidence, vertical
                     em = float(np.mean(np.percentile(heights, [60, 70, 80, 90]))) * shrink * EM_PER_LETTER_HEIGHT
         level, shrink = rescale(level, 0.5), shrink * 2
-    return TextSize(em, negative and em is not None)
+    return TextSize(em, negative and em is not None, sideways)
 
 
 def working_scale(em: float | None, shape: tuple[int, ...]) -> float:

@@ -37,6 +37,9 @@ class PdfFile:
     def __len__(self) -> int:
         return int(self.pdf.page_count)
 
+    def is_born_digital(self, number: int) -> bool:
+        return len(words_of(live_text(self.pdf[number]).lines)) > 20
+
     def read(self, number: int, whole: bool = False) -> Page:
         """Live text is left out of the pixels, unless the `whole` page is asked for."""
         pymupdf.TOOLS.store_shrink(100)
@@ -62,7 +65,7 @@ class PdfFile:
         pixels = _render(page, scale, grey=is_scan and not shapes and all(p["colorspace"] < 2 for p in pictures))
         if not whole:
             pixels = _only(pixels, [] if is_scan or drawn else areas, [word.box for word in words_of(text.lines)], scale)
-        return Page(pixels, size, text.lines, is_scan)
+        return Page(pixels, size, text.lines, is_scan, bilevel=is_scan and all(p["bpc"] == 1 for p in pictures))
 
     def close(self) -> None:
         self.pdf.close()

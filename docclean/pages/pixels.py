@@ -1,5 +1,7 @@
 """Pages as arrays: 8-bit, grey (H, W) or RGB (H, W, 3), with white paper."""
 
+import io
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -58,3 +60,8 @@ def turn(pixels: Pixels, quarter_turns: int) -> Pixels:
     """Turn clockwise."""
     codes = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
     return cv2.rotate(pixels, codes[quarter_turns % 4 - 1]) if quarter_turns % 4 else pixels
+
+
+def to_png(pixels: Pixels) -> bytes:
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG", compress_level=1)
+    return buffer.getvalue()

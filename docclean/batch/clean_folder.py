@@ -1,0 +1,48 @@
+"""Restored pages as PNG, with no OCR and no ledger."""
+
+from collections.abc import Callable
+from concurrent.futures import as_completed
+from pathlib import Path
+
+from docclean.batch import workers
+from docclean.batch.find import Source, find
+from docclean.batch.output import Output
+from docclean.batch.settings import Settings
+from docclean.child import ChildDied
+from docclean.errors import BadDocument, PassingFault
+
+PAGES_PER_CALL = 8
+
+
+def clean_folder(
+    source: Path, target: Path, settings: Settings, on_progress: Callable[[int, int], None]
+) -> tuple[int, dict[str, str]]:
+    """Returns the number of pages written, and why each file failed that did."""
+    output, done, slots = Output(target), 0, settings.workers or workers.usable_cores()
+    with output.claimed(source):
+        listing = find(source)
+        failures, ranges = dict(listing.unreadable), list[tuple[Source, range]]()
+        with workers.threads(slots) as pool:
+            for document in listing.sources:
+                try:
+                    count = workers.call("docclean.batch.work:survey", document)[0]
+                except (BadDocument, PassingFault, ChildDied) as error:
+                    failures[document.name] = str(error)
+                    continue
+                output.drop_pages_after(document.name, count)
+                size = min(-(-count // slots), PAGES_PER_CALL)
+                ranges += [(document, range(count)[start : start + size]) for start in range(0, count, size)]
+            total = sum(len(numbers) for _, numbers in ranges)
+            calls = {
+                pool.submit(workers.call, "docclean.batch.work:clean_pages", output, settings, *part): part
+                for part in ranges
+            }
+            for call in as_completed(calls):
+                document, numbers = calls[call]
+                try:
+                    call.result()
+                    done += len(numbers)
+                except (BadDocument, PassingFault, ChildDied) as error:
+                    failures[document.name] = str(error)
+                on_progress(done, total)
+    return done, failures

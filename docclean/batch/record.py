@@ -1,0 +1,41 @@
+"""What is known about a page once it has been read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass
+class Facts:
+    kind: Literal["scan", "mixed", "digital", "blank"]
+    """Mixed: live text, with pictures or curves that were read too. Blank: no text was found."""
+    words: int = 0
+    confidence: float | None = None
+    raw_confidence: float | None = None
+    unsure: float = 0
+    """The share of the delivered words that are doubtful."""
+    turned: int = 0
+    """Degrees clockwise."""
+    skew: float = 0
+    damage: dict[str, float] = field(default_factory=dict)
+    ink_removed: float = 0
+    flags: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By stage."""
+
+
+@dataclass(frozen=True)
+class Texts:
+    raw: str | None
+    """None where the raw page was not read."""
+    cleaned: str
+    delivered: str
+
+
+@dataclass(frozen=True)
+class PageRecord:
+    number: int
+    """From 1."""
+    facts: Facts
+    texts: Texts
+    layout: bytes
+    """A packed PageLayout."""

@@ -1,0 +1,80 @@
+"""The worker processes of this process. They load torch and PyMuPDF, so that the caller needs neither."""
+
+import importlib
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from docclean.batch.settings import Settings
+from docclean.child import Child, ChildDied
+from docclean.errors import DoccleanError
+
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # Tiles come in ever new sizes, and oneDNN would keep a kernel and its buffers for each.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+    "LRU_CACHE_CAPACITY": "128",
+}
+
+_lock = threading.Lock()
+_idle: list[Child] = []
+_busy: set[Child] = set()
+_warming: list[threading.Thread] = []
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def call(function: str, *arguments: Any, timeout: float | None = None) -> Any:
+    """Call 'module:function' in an idle worker, or in a new one if all are busy. Raises ChildDied if that ends it."""
+    for thread in _warming:
+        thread.join()
+    return _call(function, arguments, timeout)
+
+
+def _call(function: str, arguments: tuple[Any, ...], timeout: float | None) -> Any:
+    with _lock:
+        _idle[:] = [child for child in _idle if child.alive]
+        child = _idle.pop() if _idle else Child(ENVIRONMENT)
+        _busy.add(child)
+    try:
+        return child.call(_by_name, function, arguments, timeout=timeout)
+    finally:
+        with _lock:
+            _busy.discard(child)
+            _idle.append(child)
+
+
+def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
+    module, name = function.split(":")
+    return getattr(importlib.import_module(module), name)(*arguments)
+
+
+def warm_up(settings: Settings, count: int) -> None:
+    """Have workers load the model while the caller does something else. Faults show again on the first call."""
+
+    def prepare() -> None:
+        with suppress(DoccleanError, ChildDied):
+            _call("docclean.batch.work:prepare", (settings,), None)
+
+    _warming[:] = [threading.Thread(target=prepare, daemon=True) for _ in range(count)]
+    for thread in _warming:
+        thread.start()
+
+
+@contextmanager
+def threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads to make calls from. However the block ends, every worker ends with it."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        with _lock:
+            for child in (*_idle, *_busy):
+                child.kill()

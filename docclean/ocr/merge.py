@@ -1,0 +1,148 @@
+"""The delivered text: the cleaned reading, corrected word by word from the others where they are surer.
+
+No word is dropped for being doubtful. It is only ever replaced by another reading of the same place.
+"""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from docclean.ocr.words import SURE, Line, Reading, Word, box_of, confidence_of, interleaved, words_of
+
+CLEANED, RAW, SECOND = range(3)
+# In points of confidence.
+HANDICAP = {CLEANED: 0, RAW: 5, SECOND: 0}
+AGREEMENT, DICTIONARY = 20, 20
+SURE_ENOUGH_TO_ADD = {RAW: 85, SECOND: 60}
+
+
+def merge(cleaned: Reading, raw: Reading, second: Reading) -> Reading:
+    """All three are in the same coordinates."""
+    lines = [[(CLEANED, word) for word in line] for line in cleaned]
+    for source, reading in ((SECOND, second), (RAW, raw)):
+        homes = _Homes(lines)
+        for line in reading:
+            strays = []
+            for word in line:
+                home = homes.line_of(word)
+                if home is not None:
+                    lines[home].append((source, word))
+                elif not homes.is_taken(word):
+                    strays.append((source, word))
+            if strays:
+                lines.append(strays)
+    merged = [[word for place in _places(line) for word in _choose(place)] for line in lines]
+    return _with_strays(merged[: len(cleaned)], list(filter(None, merged[len(cleaned) :])))
+
+
+Offers = list[tuple[int, Word]]
+
+
+class _Homes:
+    """Finds the line that a word of another reading belongs to."""
+
+    def __init__(self, lines: list[Offers]) -> None:
+        self.numbers = [number for number, line in enumerate(lines) for _ in line]
+        self.boxes = np.array([word.box for line in lines for _, word in line], float).reshape(-1, 4).T
+
+    def _shared(self, word: Word) -> tuple[np.ndarray, np.ndarray]:
+        left, top, right, bottom = self.boxes
+        across = np.minimum(right, word.box[2]) - np.maximum(left, word.box[0])
+        return across.clip(0), (np.minimum(bottom, word.box[3]) - np.maximum(top, word.box[1])).clip(0)
+
+    def line_of(self, word: Word) -> int | None:
+        across, down = self._shared(word)
+        heights = self.boxes[3] - self.boxes[1]
+        fit = across * down**2 / np.maximum(heights, word.height).clip(1) * (down > 0.5 * np.minimum(heights, word.height))
+        return self.numbers[int(fit.argmax())] if fit.any() else None
+
+    def is_taken(self, word: Word) -> bool:
+        across, down = self._shared(word)
+        return bool(across @ down > 0.3 * word.width * word.height)
+
+
+def _places(line: Offers) -> Iterator[dict[int, Line]]:
+    """Stretches of a line that no reading's word reaches out of, with each reading's words there."""
+    place: dict[int, Line] = defaultdict(list)
+    end = -np.inf
+    for source, word in sorted(line, key=lambda offer: _core(offer[1])):
+        start, stop = _core(word)
+        if start > end and place:
+            yield place
+            place = defaultdict(list)
+        place[source].append(word)
+        end = max(end, stop)
+    yield place
+
+
+def _core(word: Word) -> tuple[float, float]:
+    """Boxes are loose, so only their middles have to meet."""
+    margin = min(0.3 * word.width, 0.35 * word.height)
+    return word.box[0] + margin, word.box[2] - margin
+
+
+def _choose(place: dict[int, Line]) -> Line:
+    def merit(source: int) -> float:
+        words = place[source]
+        agreeing = sum(_tokens(other) == _tokens(words) for other in place.values()) - 1
+        return confidence_of(words) - HANDICAP[source] + AGREEMENT * agreeing + DICTIONARY * _known_share(words)
+
+    # A reading that saw only part of this place must not push out the rest.
+    widest = max(_covered(words) for words in place.values())
+    whole = [source for source, words in place.items() if source == CLEANED or _covered(words) > 0.6 * widest]
+    best = max(whole, key=merit)
+    if CLEANED not in place and (not _tokens(place[best]) or merit(best) < SURE_ENOUGH_TO_ADD[best]):
+        return []
+    return place[best]
+
+
+def _covered(words: Line) -> float:
+    return box_of(words)[2] - box_of(words)[0] + 1
+
+
+def _tokens(words: Line) -> list[str]:
+    return re.findall(r"[^\W_]+", " ".join(word.text for word in words).casefold())
+
+
+@functools.cache
+def _dictionary() -> frozenset[str]:
+    return frozenset((Path(__file__).parents[1] / "training/materials/words.txt").read_text().casefold().split())
+
+
+def _known_share(words: Line) -> float:
+    tokens = _tokens(words)
+    known = (token for token in tokens if token.isdigit() or (len(token) > 1 and token in _dictionary()))
+    return sum(map(len, known)) / max(sum(map(len, tokens)), 1)
+
+
+def _with_strays(lines: Reading, strays: Reading) -> Reading:
+    """Words that only another reading found join a line beside them, or make a line of their own."""
+    apart = []
+    for stray in strays:
+        left, top, right, bottom = box_of(stray)
+        for line in lines:
+            nearest = min(line, key=lambda word: abs(word.box[0] + word.box[2] - left - right))
+            gap = max(nearest.box[0] - right, left - nearest.box[2])
+            if nearest.box[1] < (top + bottom) / 2 < nearest.box[3] and gap < 4 * (bottom - top) < 8 * nearest.height:
+                line[:] = sorted([*line, *stray], key=_core)
+                break
+        else:
+            apart.append(stray)
+    return interleaved(lines, apart)
+
+
+def unsure_share(reading: Reading) -> float:
+    """1 for no words."""
+    words = words_of(reading)
+    return sum(word.confidence < SURE for word in words) / len(words) if words else 1
+
+
+def holds_text(reading: Reading) -> bool:
+    """A picture yields scraps of a letter or two, and none of them sure."""
+    lengths = [(len("".join(_tokens([word]))), word.confidence) for word in words_of(reading)]
+    return any(length >= 3 and confidence >= 60 or length and confidence >= 90 for length, confidence in lengths)

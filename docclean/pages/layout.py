@@ -1,0 +1,49 @@
+"""Where a page's words lie: all that the searchable PDF and hOCR need of it."""
+
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from docclean.ocr.words import Reading, interleaved, moved
+from docclean.pages.geometry import Matrix, scaling
+
+
+@dataclass(frozen=True)
+class PageLayout:
+    size: tuple[float, float]
+    """Of the page as it arrived, in points."""
+    pixels: tuple[int, int]
+    """The same in pixels."""
+    own: Reading = field(default_factory=list)
+    """Live text that the page keeps, in points."""
+    read: Reading = field(default_factory=list)
+    """Words from OCR, in the upright and level image they were read from."""
+    placement: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
+    """The top two rows of the map from that image to points."""
+    quarter_turns: int = 0
+    """Clockwise, to stand the page upright."""
+
+    @property
+    def to_points(self) -> Matrix:
+        return np.array([*self.placement, 0, 0, 1], float).reshape(3, 3)
+
+    def with_own(self, reading: Reading) -> Reading:
+        """A reading of the level image with the live text in its place, in the same coordinates."""
+        return interleaved(reading, moved(self.own, np.linalg.inv(self.to_points))) if reading else self.own
+
+    def in_pixels(self) -> Reading:
+        """Every word, in the pixels of the page as it arrived."""
+        to_pixels = scaling(self.pixels[0] / self.size[0], self.pixels[1] / self.size[1])
+        return moved(self.with_own(self.read), to_pixels @ self.to_points if self.read else to_pixels)
+
+    def pack(self) -> bytes:
+        return zlib.compress(_CODEC.dump_json(self))
+
+    @staticmethod
+    def unpack(packed: bytes) -> "PageLayout":
+        return _CODEC.validate_json(zlib.decompress(packed))
+
+
+_CODEC = TypeAdapter(PageLayout)

@@ -1,0 +1,37 @@
+"""Small pictures of a page for the report: before, after, and what was removed."""
+
+import cv2
+import numpy as np
+
+from docclean.pages.pixels import Pixels, rescale, to_grey, to_rgb
+
+VIEWS = ("before", "after", "removed")
+PREVIEW_PIXELS = 1_100_000
+INK_DEPTH = 40  # grey levels below the paper
+
+
+def previews(scan: Pixels, restored: Pixels) -> tuple[dict[str, bytes], float]:
+    """A JPEG for each of VIEWS, and the share of the scan's ink that is gone."""
+    scale = min((PREVIEW_PIXELS / (scan.shape[0] * scan.shape[1])) ** 0.5, 1, 16_000 / max(scan.shape))
+    before, after = _shrunk(scan, scale), _shrunk(restored, scale)
+    was, now = to_grey(before), to_grey(after)
+    paper = cv2.morphologyEx(was, cv2.MORPH_CLOSE, np.ones((31, 31), np.uint8))
+    ink = cv2.subtract(paper, was) > INK_DEPTH
+    gone = ink & (cv2.erode(now, np.ones((3, 3), np.uint8)) > 255 - INK_DEPTH / 2)
+    overlay = to_rgb(now // 2 + 128)
+    overlay[gone] = 213, 30, 0
+    pictures = dict(zip(VIEWS, map(_jpeg, (before, after, overlay))))
+    return pictures, float(np.count_nonzero(gone) / max(np.count_nonzero(ink), 1))
+
+
+def _shrunk(pixels: Pixels, scale: float) -> Pixels:
+    """Averaging is far quicker by a whole factor."""
+    factor = round(1 / scale)
+    if factor < 2 or min(pixels.shape[:2]) < factor:
+        return rescale(pixels, scale)
+    return rescale(pixels[: pixels.shape[0] // factor * factor, : pixels.shape[1] // factor * factor], 1 / factor)
+
+
+def _jpeg(pixels: Pixels) -> bytes:
+    ordered = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return bytes(cv2.imencode(".jpg", ordered, [cv2.IMWRITE_JPEG_QUALITY, 60])[1])

@@ -1,0 +1,1 @@
+"""Metrics, datasets with truth, tables, figures and the HTML report."""

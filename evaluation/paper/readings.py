@@ -1,0 +1,137 @@
+"""Each system's reading of one sample. This runs in a worker, and its results are cached by content."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from docclean.batch.page_reader import PageReader
+from docclean.batch.settings import Settings
+from docclean.batch.work import load_cleaner
+from docclean.errors import SetupError
+from docclean.files import write_text
+from docclean.model.catalogue import fingerprint
+from docclean.model.cleaner import at_original_size
+from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
+from docclean.ocr.words import text_of
+from docclean.pages.measure import at_working_scale
+from docclean.pages.page import Page
+from docclean.pages.pixels import Pixels, to_grey, to_png
+from evaluation.metrics import count_against, mismatch, psnr
+from evaluation.paper.datasets import Loaded, Sample
+from evaluation.paper.settings import EvaluationSettings
+
+Views = dict[str, dict[str, Any]]
+"""The text, and the PSNR where there is one, of each image that a system gives. The main one is named ''."""
+
+
+def system_names(models: list[str]) -> dict[str, str]:
+    """Checkpoints go by their file's stem, or by their path if that would not tell them apart."""
+    stems = [Path(model).stem for model in models] + ["raw", "resized", "sauvola", "ocrmypdf", "original"]
+    return {stem if stems.count(stem) == 1 else model: model for stem, model in zip(stems, models)}
+
+
+def prepare(settings: EvaluationSettings) -> None:
+    require_languages(settings.lang)
+    for model in settings.model:
+        load_cleaner(model, settings.device)
+
+
+def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[dict[str, Any]]:
+    """One row for each system."""
+    page, read = sample.load(), partial(_read, settings.lang)
+
+    def cached(pixels: Pixels, system: str, compute: Callable[[], Views]) -> Views:
+        about = json.dumps([system, settings.lang, version("docclean"), version("tesserocr"), pixels.shape])
+        kept = cache / f"{hashlib.sha256(about.encode() + _digest(pixels)).hexdigest()[:32]}.json"
+        if not kept.exists():
+            write_text(kept, json.dumps(compute()), durable=False)
+        return dict(json.loads(kept.read_text()))
+
+    def as_it_is(pixels: Pixels) -> Views:
+        return cached(pixels, "raw", lambda: {"": {"text": read(pixels)}})
+
+    systems = {"raw": as_it_is(page.pixels)}
+    baselines: dict[str, Callable[[Pixels], str]] = {
+        "resized": lambda scaled: read(scaled, 300),
+        "sauvola": lambda scaled: read(sauvola(to_grey(scaled)), 300),
+        "ocrmypdf": partial(_ocrmypdf, settings.lang),
+    }
+    for name in settings.baseline:
+        if name != "ocrmypdf" or shutil.which(name):
+            systems[name] = cached(page.pixels, name, lambda: {"": {"text": baselines[name](at_working_scale(page.pixels))}})  # noqa: B023
+    original = "" if page.original is None else _digest(page.original).hex()
+    for name, model in system_names(settings.model).items():
+        systems[name] = cached(page.pixels, fingerprint(model) + original, partial(_through, model, page, settings))
+    if page.original is not None:
+        systems = {"original": as_it_is(page.original)} | systems
+        systems["raw"][""]["psnr"] = psnr(page.original, page.pixels)
+    texts = {name: views[""]["text"] for name, views in systems.items()}
+    return [
+        {"dataset": sample.dataset, "file": sample.source.name, "page": sample.number, "condition": sample.condition}
+        | {"system": f"{name} {view}".strip(), "psnr": result.get("psnr")}
+        | _scores(result["text"], texts["raw"], texts.get("original"), page.truth)
+        for name, views in systems.items()
+        for view, result in views.items()
+    ]
+
+
+def _digest(pixels: Pixels) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
+
+
+def _scores(text: str, raw: str, original: str | None, truth: str | None) -> dict[str, Any]:
+    scores = {"improvement": mismatch(text, raw)} if original is None else {"deterioration": mismatch(original, text)}
+    return scores | ({} if truth is None else count_against(truth, text)._asdict())
+
+
+def _read(lang: str, pixels: Pixels, dpi: int = 0) -> str:
+    with suppress(ReadingTimedOut):
+        return text_of(Tesseract(lang).read(to_grey(pixels), dpi=dpi))
+    return ""
+
+
+def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:
+    """The restored page, which every system has. With a lettering plane, also the readings that `run` gives."""
+    cleaner, views = load_cleaner(model, settings.device), Views()
+    if cleaner.architecture.lettering:
+        result = PageReader(cleaner, Settings(lang=settings.lang))(Page(page.pixels, None))
+        assert result.cleaned
+        views = {"lettering": {"text": result.texts.cleaned}, "delivered": {"text": result.texts.delivered}}
+    if views and result.cleaned and not result.quarter_turns:
+        scaled, restored = result.cleaned.scaled, result.cleaned.restoration.page
+    else:
+        scaled = at_working_scale(page.pixels)
+        restored = cleaner.restore([scaled])[0].page
+    if page.original is None:
+        return {"": {"text": _read(settings.lang, restored, 300)}} | views
+    # Read as the original is read, so that a perfect restoration shows no deterioration.
+    restored = at_original_size(page.pixels, scaled, restored)
+    return {"": {"text": _read(settings.lang, restored), "psnr": psnr(page.original, restored)}} | views
+
+
+def sauvola(grey: Pixels, window: int = 51, k: float = 0.2) -> Pixels:
+    mean = cv2.boxFilter(grey, cv2.CV_32F, (window, window))
+    deviation = np.sqrt((cv2.sqrBoxFilter(grey, cv2.CV_32F, (window, window)) - mean**2).clip(0))
+    return np.where(grey > mean * (1 + k * (deviation / 127.5 - 1)), 255, 0).astype(np.uint8)
+
+
+def _ocrmypdf(lang: str, scaled: Pixels) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "page.png").write_bytes(to_png(scaled))
+        options = "--clean --deskew --image-dpi 300 --jobs 1 --output-type pdf --optimize 0 --sidecar page.txt"
+        command = ["ocrmypdf", *options.split(), "--language", lang, "page.png", "page.pdf"]
+        finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if finished.returncode:
+            raise SetupError(f"OCRmyPDF failed: {finished.stderr.strip()}", "Leave it out with --baseline resized.")
+        return Path(folder, "page.txt").read_text(encoding="utf-8")

@@ -1,0 +1,92 @@
+"""The paper's Tables 2 and 3 and the tables against truth, from one row for each page and system."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from evaluation.metrics import word_error
+from evaluation.report.summary import WORSE_BY, spread
+from evaluation.tables import cell
+
+RESAMPLES = 1000
+F1_COUNTS = ["right", "found", "wanted"]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    figures: pd.DataFrame
+    """Numbers only. An interval's ends are in the columns 'NAME low' and 'NAME high'."""
+    systems_across: bool = False
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """With each interval beside its mean."""
+        table = self.figures.astype(object).map(cell)
+        for name in [name for name in table if f"{name} low" in table]:
+            interval = " [" + table.pop(f"{name} low") + ", " + table.pop(f"{name} high") + "]"
+            table[name] += interval.where(self.figures[name].notna(), "")
+        if not self.systems_across:
+            return table
+        blocks = [part.set_index("system").drop(columns="dataset").T for _, part in table.groupby("dataset")]
+        across = pd.concat(blocks, keys=sorted(set(table["dataset"])), names=["dataset", "measure"])
+        return across.rename_axis(columns=None).reset_index()
+
+
+def with_interval(name: str, pages: pd.DataFrame, of_means: Callable[..., NDArray] = lambda mean: mean) -> dict[str, float]:
+    """A statistic of the columns' means, and its 95% bootstrap interval over pages."""
+    values = pages.dropna().to_numpy(float)
+    if not len(values):
+        return dict.fromkeys([name, f"{name} low", f"{name} high"], np.nan)
+    random = np.random.default_rng(0)
+    means = np.array([values[random.integers(len(values), size=len(values))].mean(0) for _ in range(RESAMPLES)])
+    low, high = np.percentile(of_means(*means.T), [2.5, 97.5])
+    return {name: float(of_means(*values.mean(0))), f"{name} low": low, f"{name} high": high}
+
+
+def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
+    def by_system(part: pd.DataFrame, figures: Callable[[pd.DataFrame], dict]) -> pd.DataFrame:
+        groups = part.groupby(["dataset", "system"], sort=False)
+        table = pd.DataFrame([{"dataset": key[0], "system": key[1]} | figures(pages) for key, pages in groups])
+        return table.sort_values("dataset", kind="stable", ignore_index=True)
+
+    rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", *F1_COUNTS], sort=False))
+    if len(part := rows[rows["deterioration"].notna() & (rows["system"] != "original")]):
+        table = by_system(part, lambda pages: _paper_figures(pages, "deterioration") | with_interval("PSNR, dB", pages[["psnr"]]))
+        yield Table("table2", "Table 2: deterioration against the clean original", table, systems_across=True)
+    if len(part := rows[rows["improvement"].notna() & (rows["system"] != "raw")]):
+        table = by_system(part, lambda pages: _paper_figures(pages, "improvement"))
+        yield Table("table3", "Table 3: improvement, which is change from the raw reading", table, systems_across=True)
+    if len(part := rows[rows["right"].notna()]):
+        part = part.assign(error=word_error(*(part[name].to_numpy() for name in F1_COUNTS)))
+        page = ["dataset", "file", "page"]
+        part = part.merge(part.loc[part["system"] == "raw", [*page, "error"]], on=page, suffixes=("", "_raw"))
+        yield Table("truth", "Error against truth", by_system(part, _truth_figures))
+
+
+def _paper_figures(pages: pd.DataFrame, measure: str) -> dict[str, float]:
+    figures = spread(pages[measure])
+    return with_interval(f"mean {measure} %", pages[[measure]]) | {
+        "maximum %": figures["max"],
+        "% of pages above 5%": figures["above_5"],
+        "% of pages above 10%": figures["above_10"],
+    }
+
+
+def _truth_figures(pages: pd.DataFrame) -> dict[str, float]:
+    def rate(edits: NDArray, length: NDArray) -> NDArray:
+        return 100 * edits / np.maximum(length, 1e-9)
+
+    return {
+        "pages": len(pages),
+        **with_interval("word error %", pages[F1_COUNTS], word_error),
+        **with_interval("WER %", pages[["word_edits", "words"]], rate),
+        **with_interval("CER %", pages[["character_edits", "characters"]], rate),
+        "right words": int(pages["right"].sum()),
+        "wrong digits": int(pages["wrong_digits"].sum()),
+        "% of pages worse than raw": 100 * (pages["error"] > pages["error_raw"] + WORSE_BY).mean(),
+    }

@@ -1,0 +1,26 @@
+"""What to compare. This one model feeds the command line, the flow and the library."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Baseline = Literal["resized", "sauvola", "ocrmypdf"]
+
+
+class EvaluationSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    model: list[str] = ["default"]
+    """'default' or the path of a checkpoint. May be repeated."""
+    baseline: list[Baseline] = ["resized", "sauvola", "ocrmypdf"]
+    """Rows without a network, beside raw. OCRmyPDF is left out if it is not installed. May be repeated."""
+    pages: int | None = Field(None, ge=1)
+    """At most this many pages of each dataset, evenly spaced."""
+    damage: bool = False
+    """Also test born-digital pages untouched, and under each kind of damage at three strengths."""
+    lang: str = "eng"
+    """Tesseract's languages."""
+    device: str = "auto"
+    """'auto', 'cpu', 'cuda' or 'cuda:N'."""
+    workers: int | None = Field(None, ge=1)
+    """Pages in progress at once. By default one for each core."""

@@ -1,0 +1,166 @@
+"""What a run's report says, as tables: pages, datasets, failures and notes."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from docclean.batch.find import dataset_of
+from docclean.batch.run import Run
+from docclean.damage_kinds import KINDS
+from evaluation.metrics import TruthCounts, word_error
+from evaluation.scoring import READINGS, score_document
+
+WORSE_BY = 2  # points of word error
+NEEDS_A_PERSON = 25  # concern
+DAMAGE_FOUND = 0.1  # share of the inked area
+FACTS = ["kind", "words", "confidence", "raw_confidence", "unsure", "turned", "skew", "ink_removed", "mismatch"]
+ERRORS = [f"{reading}_word_error" for reading in READINGS]
+COUNTS = [f"{reading}_{name}" for reading in READINGS for name in TruthCounts._fields]
+PAGE_COLUMNS = ["dataset", "file", "page", "this_run", "concern", *FACTS, *ERRORS, *KINDS, "damage", "flags"]
+
+
+@dataclass(frozen=True)
+class Summary:
+    pages: pd.DataFrame
+    """Worst first."""
+    datasets: pd.DataFrame
+    failures: pd.DataFrame
+    notes: pd.DataFrame
+    """Files that were skipped, left for the next run, or done with something to say."""
+
+    @property
+    def new_failures(self) -> int:
+        return int(self.failures["new"].sum())
+
+    def this_run(self) -> str:
+        fresh = self.pages[self.pages["this_run"]]
+        parts = [f"This run read {counted(len(fresh), 'page')} in {counted(fresh['file'].nunique(), 'file')}"]
+        if len(fresh) < len(self.pages):
+            parts.append(f"{counted(len(self.pages) - len(fresh), 'page')} done earlier")
+        if len(self.failures):
+            parts.append(f"{counted(len(self.failures), 'file')} failed ({self.new_failures} new)")
+        states = self.notes["status"].value_counts()
+        parts += [f"{counted(states[state], 'file')} {state}" for state in ("waiting", "skipped") if state in states]
+        return "; ".join(parts) + "."
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def summarise(run: Run) -> Summary:
+    names = {source.name for source in run.listing.sources} - run.waiting - run.clashes.keys()
+    entries = [entry for name, entry in run.entries.items() if name in names or name in run.listing.unreadable]
+    done = {entry.name for entry in entries if entry.state == "done"}
+    for source in run.listing.sources:
+        if source.name in done:
+            score_document(run.ledger, source, run.entries[source.name].pages)
+    run.ledger.commit()
+    pages = _pages([row for row in run.ledger.scored_pages() if row["file"] in done], run.number)
+    failures = [(e.name, e.cause, e.remedy, not e.reported) for e in entries if e.state in ("failed", "faulted")]
+    failures += [(name, error.cause, error.remedy, True) for name, error in run.clashes.items()]
+    notes = [(name, "waiting", "It is still being copied in, and is left for the next run.") for name in run.waiting]
+    notes += [(entry.name, "done", entry.note) for entry in entries if entry.note]
+    notes += [(name, "done", note) for name, note in pages.groupby("file")["truth_note"].first().dropna().items()]
+    notes += [(name, "skipped", "It is not a PDF or an image.") for name in run.listing.skipped]
+    rows = [{"dataset": name} | dataset_row(part) for name, part in pages.groupby("dataset")]
+    return Summary(
+        pages,
+        pd.DataFrame(rows, columns=["dataset", *dataset_row(pages[:0])]),
+        pd.DataFrame(failures, columns=["file", "cause", "remedy", "new"]).sort_values(["new", "file"], ascending=[False, True]),
+        pd.DataFrame(notes, columns=["file", "status", "note"]),
+    )
+
+
+def _pages(rows: list[dict], run: int) -> pd.DataFrame:
+    for row in rows:
+        found = [kind for kind, share in row["damage"].items() if share >= DAMAGE_FOUND]
+        row |= row["damage"] | {"damage": ", ".join(found), "flags": "; ".join(row["flags"])}
+        row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
+    pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
+    numbers = ["concern", "confidence", "raw_confidence", "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
+    pages = pages.astype(dict.fromkeys(numbers, float) | {"this_run": bool})
+    return pages.sort_values(["concern", "file", "page"], ascending=[False, True, True], ignore_index=True)
+
+
+def spread(mismatches: pd.Series) -> dict[str, float]:
+    """The paper's four figures."""
+    known = mismatches.dropna()
+    return {
+        "mean": known.mean(),
+        "max": known.max(),
+        "above_5": 100 * (known > 5).mean(),
+        "above_10": 100 * (known > 10).mean(),
+    }
+
+
+def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
+    """Rates are percentages. Born-digital pages were not cleaned, so they have no part in the mismatch."""
+    scans = pages[pages["kind"] != "digital"]
+    row: dict[str, float | int | None] = {
+        "files": pages["file"].nunique(),
+        "pages": len(pages),
+        "pages_this_run": int(pages["this_run"].sum()),
+        "pages_to_check": int((pages["concern"] >= NEEDS_A_PERSON).sum()),
+        **{f"mismatch_{name}": value for name, value in spread(scans["mismatch"]).items()},
+        "raw_confidence": scans["raw_confidence"].mean(),
+        "confidence": scans["confidence"].mean(),
+        "pages_with_truth": int(pages["delivered_right"].count()),
+    }
+    for reading in READINGS:
+        # A reading that only some pages have would not be comparable with the others.
+        whole = pages[f"{reading}_right"].count() == row["pages_with_truth"] != 0
+        total = TruthCounts(*(int(pages[f"{reading}_{name}"].sum()) for name in TruthCounts._fields))
+        rates = {
+            "word_error": float(word_error(total.right, total.found, total.wanted)),
+            "wer": 100 * total.word_edits / max(total.words, 1),
+            "cer": 100 * total.character_edits / max(total.characters, 1),
+            "right_words": total.right,
+            "wrong_digits": total.wrong_digits,
+        }
+        row |= {f"{reading}_{name}": rate if whole else None for name, rate in rates.items()}
+    harm = (pages["delivered_word_error"] - pages["raw_word_error"]).dropna()
+    return row | {"pages_worse": 100 * (harm > WORSE_BY).mean()}
+
+
+def verdict(pages: pd.DataFrame) -> str:
+    """Whether cleaning helped, and how many pages need a person."""
+    if pages.empty:
+        return "No page has been read."
+    row = {name: None if pd.isna(value) else value for name, value in dataset_row(pages).items()}
+    raw, delivered = row["raw_word_error"], row["delivered_word_error"]
+    with_truth = f"on the {counted(int(row['pages_with_truth'] or 0), 'page')} with truth"
+    if raw is not None and delivered is not None:
+        answer = "helped" if delivered < raw - 0.05 else "hurt" if delivered > raw + 0.05 else "made no difference"
+        answer = f"Cleaning {answer}: word error went from {raw:.1f}% to {delivered:.1f}% {with_truth}."
+    elif delivered is not None:
+        answer = f"Word error is {delivered:.1f}% {with_truth}; the raw pages were not all read for comparison."
+    elif row["mismatch_mean"] is not None and row["raw_confidence"] and row["confidence"]:
+        answer = (
+            f"Cleaning changed {row['mismatch_mean']:.1f}% of the words on an average page, and confidence went from "
+            f"{row['raw_confidence']:.0f} to {row['confidence']:.0f}. Without truth files, that shows change, not correctness."
+        )
+    else:
+        answer = "There are no raw readings of scanned text to compare with."
+    return f"{answer} Worth a look: {row['pages_to_check']:,} of {counted(len(pages), 'page')}."
+
+
+HEADINGS = {
+    "dataset": "Dataset",
+    "pages": "Pages",
+    "pages_to_check": "To check",
+    "raw_word_error": "Word error, raw %",
+    "cleaned_word_error": "Word error, cleaned %",
+    "delivered_word_error": "Word error, delivered %",
+    "pages_worse": "Pages worse %",
+    "mismatch_mean": "Mismatch, mean %",
+    "mismatch_max": "Mismatch, max %",
+    "mismatch_above_5": "Pages above 5%",
+    "mismatch_above_10": "Pages above 10%",
+}
+
+
+def headline_table(datasets: pd.DataFrame) -> pd.DataFrame:
+    """The columns that people read, less those that no dataset has."""
+    table = datasets[list(HEADINGS)]
+    return (table.dropna(axis=1, how="all") if len(table) else table).rename(columns=HEADINGS)

@@ -1,0 +1,29 @@
+"""Writing the whole report of a run."""
+
+from docclean.batch.run import Run
+from docclean.files import write_text
+from evaluation.report.html import PAGES_IN_DETAIL, keep_worst_previews, write_html
+from evaluation.report.summary import PAGE_COLUMNS, Summary, headline_table, summarise, verdict
+from evaluation.tables import as_csv, as_markdown
+
+
+def write_report(run: Run) -> Summary:
+    summary, output = summarise(run), run.job.output
+    files = {
+        "summary.csv": as_csv(summary.datasets),
+        "pages.csv": as_csv(summary.pages[PAGE_COLUMNS]),
+        "failures.csv": as_csv(summary.failures),
+        "notes.csv": as_csv(summary.notes),
+        "summary.md": summary_markdown(summary),
+    }
+    for name, text in files.items():
+        write_text(output.report / name, text, output.scratch)
+    worst = summary.pages[:PAGES_IN_DETAIL]
+    keep_worst_previews(list(zip(worst["file"], worst["page"])), output)
+    write_html(summary, run.ledger, output)
+    return summary
+
+
+def summary_markdown(summary: Summary) -> str:
+    table = as_markdown(headline_table(summary.datasets))
+    return f"# What cleaning changed\n\n{verdict(summary.pages)}\n\n{table}\n{summary.this_run()}\n"

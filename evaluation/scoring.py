@@ -1,0 +1,46 @@
+"""Scoring the pages in a ledger. Scores are kept there, and are taken again only when a truth file changes."""
+
+from dataclasses import asdict
+from typing import Any
+
+from docclean.batch.find import Source
+from docclean.batch.ledger import Ledger
+from docclean.batch.record import Texts
+from evaluation.metrics import count_against, mismatch, word_error
+from evaluation.truth import UnusableTruth, truth_of, truth_signature
+
+READINGS = ("raw", "cleaned", "delivered")
+
+
+def score_document(ledger: Ledger, source: Source, pages: int) -> None:
+    signature = truth_signature(source)
+    if not (unscored := ledger.unscored(source.name, signature)):
+        return
+    try:
+        truths, notes = truth_of(source, pages), {}
+    except UnusableTruth as reason:
+        truths, notes = None, {"truth_note": str(reason)}
+    for number, facts in unscored:
+        scores = score_page(ledger.texts(source.name, number), truths[number - 1] if truths else None) | notes
+        ledger.put_scores(source.name, number, signature, scores, concern(facts, scores))
+
+
+def score_page(texts: Texts, truth: str | None) -> dict[str, Any]:
+    scores: dict[str, Any] = {} if texts.raw is None else {"mismatch": mismatch(texts.cleaned, texts.raw)}
+    for reading, text in asdict(texts).items():
+        if truth is not None and text is not None:
+            counts = count_against(truth, text)
+            scores |= {f"{reading}_{name}": count for name, count in counts._asdict().items()}
+            scores[f"{reading}_word_error"] = float(word_error(counts.right, counts.found, counts.wanted))
+    return scores
+
+
+def concern(facts: dict[str, Any], scores: dict[str, Any]) -> float:
+    """How much a page needs a person: its word error if that is known, or else an estimate of it from confidence."""
+    if facts["flags"]:
+        return 200
+    if "delivered_word_error" in scores:
+        return float(scores["delivered_word_error"])
+    if facts["kind"] == "blank":
+        return 50.0 * (facts["ink_removed"] > 0.5)
+    return 100.0 - (facts["confidence"] or 100)

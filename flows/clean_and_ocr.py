@@ -1,0 +1,93 @@
+"""The clean-and-ocr flow."""
+
+import json
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from prefect import flow, task
+from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.utilities.annotations import quote
+from tabulate import tabulate
+
+from docclean.batch import workers
+from docclean.batch.find import Source, find
+from docclean.batch.ledger import Entry, Ledger
+from docclean.batch.output import Output
+from docclean.batch.run import Run, ShardResult, read_shard
+from docclean.batch.settings import Settings
+from docclean.batch.shards import Job, Shard
+from docclean.child import ChildDied
+from docclean.errors import DoccleanError
+from docclean.model.catalogue import locate
+from docclean.ocr.tesseract import require_languages
+from evaluation.report.html import PAGES_IN_DETAIL, keep_worst_previews
+from evaluation.report.summary import Summary, headline_table, verdict
+from evaluation.report.write import summary_markdown, write_report
+from evaluation.scoring import score_document
+from evaluation.tables import cells, markdown_text
+from flows.cluster import cluster
+from flows.outcome import Outcome, ends_in_state
+from flows.progress import progress_bar
+
+SHOWN = 20  # datasets and failures in the closing summary
+PRUNE_EVERY_SECONDS = 120
+
+
+@task(name="read-shard", cache_policy=NO_CACHE, persist_result=False)
+def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
+    """A fault comes back as a value, since the run decides what to try again."""
+    try:
+        return read_shard(job, shard)
+    except (DoccleanError, ChildDied) as error:
+        return error
+
+
+@flow(name="clean-and-ocr", persist_result=False)
+@ends_in_state
+def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settings()) -> Outcome:  # noqa: B008
+    """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before."""
+    source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
+    if settings.model != "default":
+        settings = settings.model_copy(update={"model": str(locate(settings.model).absolute())})
+    require_languages(settings.lang)
+    with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger, ExitStack() as stack:
+        if settings.dask:
+            slots, call = stack.enter_context(cluster(settings.dask, shard_task))
+        else:
+            slots, call = workers.usable_cores(), shard_task
+        last_pruned = time.time()
+
+        def execute(job: Job, shard: Shard) -> ShardResult:
+            if isinstance(result := call(job=quote(job), shard=quote(shard)), Exception):
+                raise result
+            return result
+
+        def score(document: Source, entry: Entry) -> None:
+            nonlocal last_pruned
+            score_document(ledger, document, entry.pages)
+            if time.time() - last_pruned > PRUNE_EVERY_SECONDS:
+                # Newer pictures may belong to shards that are still running.
+                keep_worst_previews(ledger.worst(PAGES_IN_DETAIL), output, older_than=last_pruned)
+                last_pruned = time.time()
+
+        with progress_bar("pages") as show:
+            run = Run(Job(output, settings), ledger, find(source), settings.workers or slots, execute, score, show)
+            run.complete()
+        summary = write_report(run)
+        create_markdown_artifact(summary_markdown(summary), key="docclean-summary")
+        datasets = summary.datasets.assign(dataset=summary.datasets["dataset"].map(markdown_text))
+        create_table_artifact(json.loads(datasets.to_json(orient="records")), key="docclean-datasets")
+        ledger.mark_reported()
+        ledger.commit()
+    return Outcome(_closing_words(summary, output), some_files_failed=summary.new_failures > 0)
+
+
+def _closing_words(summary: Summary, output: Output) -> str:
+    table = headline_table(summary.datasets[:SHOWN]).iloc[:, :8]
+    headers = [name.replace(", ", ",\n").replace("Pages ", "Pages\n") for name in table]
+    lines = [tabulate(cells(table), headers, disable_numparse=True), ""] if len(table) else []
+    lines += [verdict(summary.pages), summary.this_run()]
+    lines += [f"  {row.file}: {row.cause} {row.remedy}" for row in summary.failures[:SHOWN].itertuples()]
+    return "\n".join([*lines, f"Report: {output.report / 'index.html'}"])

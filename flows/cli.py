@@ -1,0 +1,181 @@
+"""The command line. Commands import what they need when they run, so that --help loads neither torch nor Prefect."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, CycloptsError, Parameter, validators
+
+from docclean.batch.settings import Settings
+from docclean.errors import SOME_FILES_FAILED, DoccleanError, SetupError
+from docclean.training.settings import TrainingSettings
+from evaluation.paper.settings import EvaluationSettings
+
+INTERRUPTED = 130
+FLAT = Parameter(name="*", negative_iterable=())
+Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
+
+app = App(name="docclean", help="Clean bad scans, OCR them, and report what cleaning changed.", result_action="return_value", suppress_keyboard_interrupt=False)
+
+
+@app.command(sort_key=1)
+def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, FLAT] = Settings()) -> int:  # noqa: B008
+    """Write a searchable PDF and a text file for each scan in a folder, and a report. A rerun does only what is new."""
+    from docclean.batch import workers
+
+    _check_set_up(input_dir, settings)
+    if not settings.dask:
+        workers.warm_up(settings, min(settings.workers or workers.usable_cores(), 2))  # while Prefect starts
+    _quieten_prefect()
+    from flows.clean_and_ocr import clean_and_ocr
+
+    return _run_flow(clean_and_ocr, input_dir, output_dir, settings)
+
+
+@app.command(sort_key=2)
+def clean(input_dir: Path, output_dir: Path, /, *, model: str = "default", device: str = "auto", workers: Count = None) -> int:
+    """Write restored pages as PNG, with no OCR.
+
+    Parameters
+    ----------
+    model
+        'default' or the path of a checkpoint.
+    device
+        'auto', 'cpu', 'cuda' or 'cuda:N'.
+    workers
+        Pages in progress at once. By default one for each core.
+    """
+    from docclean.batch.clean_folder import clean_folder
+    from flows.progress import progress_bar
+
+    with progress_bar("pages") as show:
+        pages, failures = clean_folder(input_dir, output_dir, Settings(model=model, device=device, workers=workers), show)
+    for name, cause in failures.items():
+        _say(f"{name}: {cause}", sys.stderr)
+    _say(f"Restored pages written to {output_dir / 'pages'}: {pages}", sys.stdout)
+    return SOME_FILES_FAILED if failures else 0
+
+
+@app.command(sort_key=3)
+def serve(
+    input_dir: Path,
+    output_dir: Path,
+    /,
+    *,
+    cron: str | None = None,
+    port: int = 4200,
+    settings: Annotated[Settings, FLAT] = Settings(),  # noqa: B008
+) -> int:
+    """Serve the flows as Prefect deployments, to run by hand or on a schedule.
+
+    Parameters
+    ----------
+    cron
+        A schedule in this machine's time zone, such as "0 2 * * *".
+    port
+        Of the Prefect server that is started on 127.0.0.1, unless PREFECT_API_URL names one.
+    """
+    _check_set_up(input_dir, settings)
+    from flows.serve import serve
+
+    serve(input_dir, output_dir, settings, cron, port)
+    return 0
+
+
+@app.command(sort_key=4)
+def train(*, settings: Annotated[TrainingSettings, FLAT] = TrainingSettings()) -> int:  # noqa: B008
+    """Train a model, or adapt one to your own scans. The same command resumes a run that was cut short."""
+    _quieten_prefect()
+    from flows.train import train
+
+    return _run_flow(train, settings)
+
+
+@app.command(sort_key=5)
+def evaluate(
+    datasets: Path,
+    output_dir: Path,
+    /,
+    *,
+    settings: Annotated[EvaluationSettings, FLAT] = EvaluationSettings(),  # noqa: B008
+) -> int:
+    """Compare models and baselines over datasets: the paper's tables and figures, and error against truth."""
+    _quieten_prefect()
+    from flows.evaluate import evaluate
+
+    return _run_flow(evaluate, datasets, output_dir, settings)
+
+
+@app.command(sort_key=6)
+def build(kind: Literal["watermarked", "noisy"], clean_dir: Path, output_dir: Path, /, *, pages: Count = None) -> int:
+    """Make a dataset from clean pages.
+
+    Parameters
+    ----------
+    kind
+        'watermarked' is the paper's Dataset I, for evaluate. 'noisy' is labelled folders, for train --noisy.
+    pages
+        Use at most this many pages.
+    """
+    from evaluation.paper.datasets import build_noisy, build_watermarked
+
+    count = (build_watermarked if kind == "watermarked" else build_noisy)(clean_dir, output_dir, pages)
+    _say(f"Pages written to {output_dir}: {count}", sys.stdout)
+    return 0
+
+
+def _check_set_up(input_dir: Path, settings: Settings) -> None:
+    """What can be said before Prefect has started."""
+    from docclean.batch.find import require_input
+    from docclean.model.catalogue import locate
+    from docclean.ocr.tesseract import require_languages
+
+    require_input(input_dir)
+    locate(settings.model)
+    require_languages(settings.lang)
+
+
+def _quieten_prefect() -> None:
+    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
+    os.environ.setdefault("PREFECT_SERVER_LOGGING_LEVEL", "CRITICAL")
+
+
+def _run_flow(flow: Any, *arguments: Any) -> int:
+    from prefect.exceptions import TerminationSignal
+
+    try:
+        state = flow(*arguments, return_state=True)
+    except TerminationSignal as error:
+        raise KeyboardInterrupt from error
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):
+            raise
+        raise SetupError(f"{error}.", "Start that Prefect server, or unset PREFECT_API_URL.") from error
+    error = None if state.is_completed() else state.result(raise_on_failure=False)
+    if error and getattr(error, "exit_code", None) != SOME_FILES_FAILED:
+        raise error
+    _say(state.message, sys.stdout)
+    return SOME_FILES_FAILED if error else 0
+
+
+def _say(text: str, stream: Any) -> None:
+    """File names may hold control codes, which a terminal would obey."""
+    print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text), file=stream)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = app(exit_on_error=False)
+    except CycloptsError:
+        code = DoccleanError.exit_code
+    except DoccleanError as error:
+        _say(f"docclean: {error}", sys.stderr)
+        code = error.exit_code
+    except KeyboardInterrupt:
+        code = INTERRUPTED
+    if code == INTERRUPTED:
+        _say("Stopped. Finished work is kept: the same command goes on from here.", sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,34 @@
+"""Running a task on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from prefect import Task
+
+from docclean.child import ChildDied
+from docclean.errors import SetupError
+
+
+@contextmanager
+def cluster(address: str, task: Task[Any, Any]) -> Iterator[tuple[int, Callable[..., Any]]]:
+    """Yields the number of threads in the cluster, and a function that runs the task on one and waits for it."""
+    try:
+        from distributed import KilledWorker
+        from prefect_dask import DaskTaskRunner
+    except ImportError as error:
+        raise SetupError("Dask is not installed.", "Install docclean with its dask extra.") from error
+    with ExitStack() as stack:
+        try:
+            runner = stack.enter_context(DaskTaskRunner(address=address, client_kwargs={"timeout": 15}))
+            runner.client.wait_for_workers(1, timeout=60)
+        except (OSError, ValueError) as error:
+            raise SetupError(f"No Dask worker answers at {address}.", "Start the scheduler and its workers.") from error
+
+        def call(**parameters: Any) -> Any:
+            try:
+                return runner.submit(task, parameters).result()
+            except KilledWorker as error:
+                raise ChildDied("its Dask workers died") from error
+
+        yield sum(runner.client.nthreads().values()), call

@@ -1,0 +1,79 @@
+"""Serving the deployments, with a Prefect server of our own unless one is configured."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+import httpx
+import prefect
+from prefect.schedules import Cron
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.types.entrypoint import EntrypointType
+from tzlocal import get_localzone_name
+
+from docclean.batch.settings import Settings
+from docclean.errors import SetupError
+from flows.clean_and_ocr import clean_and_ocr
+from flows.evaluate import evaluate
+from flows.train import train
+
+HOST = "127.0.0.1"
+STARTUP_SECONDS = 180
+
+
+def serve(source: Path, output: Path, settings: Settings, cron: str | None, port: int) -> None:
+    try:
+        schedule = Cron(cron, timezone=get_localzone_name()) if cron else None
+    except ValueError as error:
+        raise SetupError(f"'{cron}' is not a cron schedule.", 'Give five fields, such as "0 2 * * *".') from error
+    parameters = {"input_dir": str(source.absolute()), "output_dir": str(output.absolute()), "settings": settings.model_dump()}
+    with _server(port) as url, temporary_settings({PREFECT_API_URL: url}):
+        os.environ["PREFECT_API_URL"] = url
+        # A module path finds the flow wherever docclean is installed.
+        common: dict[str, Any] = {"name": "default", "entrypoint_type": EntrypointType.MODULE_PATH}
+        deployments = [
+            clean_and_ocr.to_deployment(parameters=parameters, schedule=schedule, **common),
+            train.to_deployment(**common),
+            evaluate.to_deployment(**common),
+        ]
+        command = shlex.quote(str(Path(sys.executable).with_name("prefect")))
+        print(f"Serving {source} -> {output}" + (f" on the schedule {cron}." if cron else "."), "To start a run now:")
+        print(f"\n  PREFECT_API_URL={shlex.quote(url)} {command} deployment run clean-and-ocr/default --watch\n", flush=True)
+        # One at a time: a run that falls due during a long one waits for it.
+        prefect.serve(*cast(Any, deployments), limit=1, print_starting_message=False)
+
+
+@contextmanager
+def _server(port: int) -> Iterator[str]:
+    url = f"http://{HOST}:{port}/api"
+    configured = get_current_settings().api.url
+    if (configured and configured != url) or _answers(url):
+        yield configured or url
+        return
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", HOST, "--port", str(port)]
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"PREFECT_API_URL": url})
+    try:
+        deadline = time.monotonic() + STARTUP_SECONDS
+        while not _answers(url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise SetupError(f"The Prefect server did not start on port {port}.", "If it is taken, give another --port.")
+            time.sleep(0.3)
+        yield url
+    finally:
+        server.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(20)
+        server.kill()
+
+
+def _answers(url: str) -> bool:
+    with suppress(httpx.HTTPError, ValueError):
+        return httpx.get(f"{url}/health", trust_env=False).json() is True
+    return False

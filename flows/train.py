@@ -1,0 +1,23 @@
+"""The train flow."""
+
+from prefect import flow
+from prefect.artifacts import create_table_artifact
+
+from docclean.training.settings import TrainingSettings
+from flows.outcome import Outcome, ends_in_state
+from flows.progress import progress_bar
+
+
+@flow(name="train", persist_result=False)
+@ends_in_state
+def train(settings: TrainingSettings) -> Outcome:
+    """Train one system, or go on with a run that was cut short."""
+    from docclean.training.train import train as run_training  # serving this flow should not load torch
+
+    with progress_bar("%") as show:
+        record = run_training(settings, lambda progress, status: show(round(100 * progress), 100, status)).history[-1]
+    create_table_artifact([{name: str(value) for name, value in record.items()}], key="docclean-training")
+    return Outcome(
+        f"Trained {settings.system} for {record['steps']} steps in {record['seconds']} s.\n"
+        f"Checkpoint: {settings.out}\nCurves and samples: {settings.out}.training"
+    )

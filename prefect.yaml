@@ -1,0 +1,17 @@
+# Deployments for a work pool named docclean: see docs/scheduling.md. `docclean serve` needs none of this.
+name: docclean
+
+deployments:
+  - name: default
+    entrypoint: flows/clean_and_ocr.py:clean_and_ocr
+    parameters:
+      input_dir: data/samples
+      output_dir: out
+    work_pool: &pool
+      name: docclean
+  - name: default
+    entrypoint: flows/train.py:train
+    work_pool: *pool
+  - name: default
+    entrypoint: flows/evaluate.py:evaluate
+    work_pool: *pool
