@@ -32,7 +32,8 @@ def markdown_text(text: str) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    header, *rows = ("| " + " | ".join(map(markdown_text, row)) + " |\n" for row in [list(table), *cells(table)])
+    lines = [list(table.columns), *cells(table)]
+    header, *rows = ("| " + " | ".join(map(markdown_text, row)) + " |\n" for row in lines)
     return header + "|---" * len(table.columns) + "|\n" + "".join(rows)
 
 

@@ -29,7 +29,8 @@ def truth_of(source: Source, pages: int) -> list[str] | None:
         raise UnusableTruth(f"Its truth file could not be read: {error.strerror}.") from error
     if len(texts) < pages or any(text.strip() for text in texts[pages:]):
         raise UnusableTruth(
-            f"It is not scored: it has {pages} pages and its truth file has {len(texts)}. Put a form feed between pages."
+            f"It is not scored: it has {pages} pages and its truth file has {len(texts)}. "
+            "Put a form feed between pages."
         )
     return texts[:pages]
 

@@ -46,7 +46,7 @@ def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
 
 @flow(name="clean-and-ocr", persist_result=False)
 @ends_in_state
-def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settings()) -> Outcome:  # noqa: B008
+def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settings()) -> Outcome:
     """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before."""
     source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
     if settings.model != "default":
@@ -86,7 +86,7 @@ def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settin
 
 def _closing_words(summary: Summary, output: Output) -> str:
     table = headline_table(summary.datasets[:SHOWN]).iloc[:, :8]
-    headers = [name.replace(", ", ",\n").replace("Pages ", "Pages\n") for name in table]
+    headers = [name.replace(", ", ",\n").replace("Pages ", "Pages\n") for name in table.columns]
     lines = [tabulate(cells(table), headers, disable_numparse=True), ""] if len(table) else []
     lines += [verdict(summary.pages), summary.this_run()]
     lines += [f"  {row.file}: {row.cause} {row.remedy}" for row in summary.failures[:SHOWN].itertuples()]

@@ -17,11 +17,16 @@ INTERRUPTED = 130
 FLAT = Parameter(name="*", negative_iterable=())
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 
-app = App(name="docclean", help="Clean bad scans, OCR them, and report what cleaning changed.", result_action="return_value", suppress_keyboard_interrupt=False)
+app = App(
+    name="docclean",
+    help="Clean bad scans, OCR them, and report what cleaning changed.",
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
 
 
 @app.command(sort_key=1)
-def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, FLAT] = Settings()) -> int:  # noqa: B008
+def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, FLAT] = Settings()) -> int:
     """Write a searchable PDF and a text file for each scan in a folder, and a report. A rerun does only what is new."""
     from docclean.batch import workers
 
@@ -35,7 +40,9 @@ def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, F
 
 
 @app.command(sort_key=2)
-def clean(input_dir: Path, output_dir: Path, /, *, model: str = "default", device: str = "auto", workers: Count = None) -> int:
+def clean(
+    input_dir: Path, output_dir: Path, /, *, model: str = "default", device: str = "auto", workers: Count = None
+) -> int:
     """Write restored pages as PNG, with no OCR.
 
     Parameters
@@ -51,7 +58,9 @@ def clean(input_dir: Path, output_dir: Path, /, *, model: str = "default", devic
     from flows.progress import progress_bar
 
     with progress_bar("pages") as show:
-        pages, failures = clean_folder(input_dir, output_dir, Settings(model=model, device=device, workers=workers), show)
+        pages, failures = clean_folder(
+            input_dir, output_dir, Settings(model=model, device=device, workers=workers), show
+        )
     for name, cause in failures.items():
         _say(f"{name}: {cause}", sys.stderr)
     _say(f"Restored pages written to {output_dir / 'pages'}: {pages}", sys.stdout)
@@ -66,7 +75,7 @@ def serve(
     *,
     cron: str | None = None,
     port: int = 4200,
-    settings: Annotated[Settings, FLAT] = Settings(),  # noqa: B008
+    settings: Annotated[Settings, FLAT] = Settings(),
 ) -> int:
     """Serve the flows as Prefect deployments, to run by hand or on a schedule.
 
@@ -85,7 +94,7 @@ def serve(
 
 
 @app.command(sort_key=4)
-def train(*, settings: Annotated[TrainingSettings, FLAT] = TrainingSettings()) -> int:  # noqa: B008
+def train(*, settings: Annotated[TrainingSettings, FLAT] = TrainingSettings()) -> int:
     """Train a model, or adapt one to your own scans. The same command resumes a run that was cut short."""
     _quieten_prefect()
     from flows.train import train
@@ -99,7 +108,7 @@ def evaluate(
     output_dir: Path,
     /,
     *,
-    settings: Annotated[EvaluationSettings, FLAT] = EvaluationSettings(),  # noqa: B008
+    settings: Annotated[EvaluationSettings, FLAT] = EvaluationSettings(),
 ) -> int:
     """Compare models and baselines over datasets: the paper's tables and figures, and error against truth."""
     _quieten_prefect()
@@ -153,11 +162,11 @@ def _run_flow(flow: Any, *arguments: Any) -> int:
         if "Failed to reach API" not in str(error):
             raise
         raise SetupError(f"{error}.", "Start that Prefect server, or unset PREFECT_API_URL.") from error
-    error = None if state.is_completed() else state.result(raise_on_failure=False)
-    if error and getattr(error, "exit_code", None) != SOME_FILES_FAILED:
-        raise error
+    fault = None if state.is_completed() else state.result(raise_on_failure=False)
+    if fault and getattr(fault, "exit_code", None) != SOME_FILES_FAILED:
+        raise fault
     _say(state.message, sys.stdout)
-    return SOME_FILES_FAILED if error else 0
+    return SOME_FILES_FAILED if fault else 0
 
 
 def _say(text: str, stream: Any) -> None:

@@ -14,7 +14,7 @@ from flows.progress import progress_bar
 
 @flow(name="evaluate", persist_result=False)
 @ends_in_state
-def evaluate(datasets: Path, output_dir: Path, settings: EvaluationSettings = EvaluationSettings()) -> Outcome:  # noqa: B008
+def evaluate(datasets: Path, output_dir: Path, settings: EvaluationSettings = EvaluationSettings()) -> Outcome:
     """Compare models over datasets, and write the paper's tables and figures."""
     with progress_bar("pages") as show:
         tables, left_out = compare(datasets.absolute(), output_dir.absolute(), settings, show)

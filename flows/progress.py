@@ -16,7 +16,9 @@ def progress_bar(unit: str) -> Iterator[Callable[..., None]]:
     """Yields a function of how many are done, of how many, and optionally a status."""
     console, last_logged = Console(stderr=True), time.monotonic()
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn(), "left", TextColumn("{task.description}")
-    with Progress(*columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal) as bar:
+    with Progress(
+        *columns, console=console, transient=True, speed_estimate_period=600, disable=not console.is_terminal
+    ) as bar:
         task = bar.add_task("", total=None)
 
         def show(done: int, total: int, status: str = "") -> None:

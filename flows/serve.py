@@ -33,7 +33,11 @@ def serve(source: Path, output: Path, settings: Settings, cron: str | None, port
         schedule = Cron(cron, timezone=get_localzone_name()) if cron else None
     except ValueError as error:
         raise SetupError(f"'{cron}' is not a cron schedule.", 'Give five fields, such as "0 2 * * *".') from error
-    parameters = {"input_dir": str(source.absolute()), "output_dir": str(output.absolute()), "settings": settings.model_dump()}
+    parameters = {
+        "input_dir": str(source.absolute()),
+        "output_dir": str(output.absolute()),
+        "settings": settings.model_dump(),
+    }
     with _server(port) as url, temporary_settings({PREFECT_API_URL: url}):
         os.environ["PREFECT_API_URL"] = url
         # A module path finds the flow wherever docclean is installed.
@@ -45,7 +49,10 @@ def serve(source: Path, output: Path, settings: Settings, cron: str | None, port
         ]
         command = shlex.quote(str(Path(sys.executable).with_name("prefect")))
         print(f"Serving {source} -> {output}" + (f" on the schedule {cron}." if cron else "."), "To start a run now:")
-        print(f"\n  PREFECT_API_URL={shlex.quote(url)} {command} deployment run clean-and-ocr/default --watch\n", flush=True)
+        print(
+            f"\n  PREFECT_API_URL={shlex.quote(url)} {command} deployment run clean-and-ocr/default --watch\n",
+            flush=True,
+        )
         # One at a time: a run that falls due during a long one waits for it.
         prefect.serve(*cast(Any, deployments), limit=1, print_starting_message=False)
 
@@ -63,7 +70,9 @@ def _server(port: int) -> Iterator[str]:
         deadline = time.monotonic() + STARTUP_SECONDS
         while not _answers(url):
             if server.poll() is not None or time.monotonic() > deadline:
-                raise SetupError(f"The Prefect server did not start on port {port}.", "If it is taken, give another --port.")
+                raise SetupError(
+                    f"The Prefect server did not start on port {port}.", "If it is taken, give another --port."
+                )
             time.sleep(0.3)
         yield url
     finally:

@@ -87,7 +87,9 @@ def _walk(folder: Path, prefix: str, barred: set[Path], listing: Listing) -> Ite
         return
     if prefix and any(entry.name == STATE_FOLDER for entry in entries):
         return
-    entries = [entry for entry in entries if not entry.name.startswith((".", "~$")) and entry.name.lower() not in CLUTTER]
+    entries = [
+        entry for entry in entries if not entry.name.startswith((".", "~$")) and entry.name.lower() not in CLUTTER
+    ]
     # Unlike DirEntry.is_dir, these do not raise on a link to itself.
     folders = [entry for entry in entries if os.path.isdir(entry)]  # noqa: PTH112
     loops = [entry for entry in entries if entry.is_symlink() and os.path.islink(os.path.realpath(entry))]  # noqa: PTH114

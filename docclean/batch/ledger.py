@@ -61,7 +61,9 @@ class Ledger:
         except sqlite3.OperationalError:
             raise
         except sqlite3.DatabaseError as error:
-            raise OutputError(f"The ledger {path} is damaged.", "Delete it, and the next run redoes everything.") from error
+            raise OutputError(
+                f"The ledger {path} is damaged.", "Delete it, and the next run redoes everything."
+            ) from error
         if version > FORMAT_VERSION:
             raise OutputError(f"The ledger {path} was written by a newer docclean.", "Upgrade docclean.")
         if not version:
@@ -92,15 +94,21 @@ class Ledger:
 
     def add_page(self, name: str, run: int, page: PageRecord) -> None:
         facts = json.dumps(asdict(page.facts))
-        self.db.execute("REPLACE INTO pages (name, number, run, facts) VALUES (?,?,?,?)", [name, page.number, run, facts])
-        self.db.execute("REPLACE INTO texts VALUES (?,?,?,?,?,?)", [name, page.number, *astuple(page.texts), page.layout])
+        self.db.execute(
+            "REPLACE INTO pages (name, number, run, facts) VALUES (?,?,?,?)", [name, page.number, run, facts]
+        )
+        self.db.execute(
+            "REPLACE INTO texts VALUES (?,?,?,?,?,?)", [name, page.number, *astuple(page.texts), page.layout]
+        )
 
     def page_numbers(self, name: str) -> set[int]:
         return {number for (number,) in self.db.execute("SELECT number FROM pages WHERE name = ?", [name])}
 
     def contents(self, name: str) -> list[tuple[Texts, bytes]]:
         """Each page's texts and packed layout."""
-        rows = self.db.execute("SELECT raw, cleaned, delivered, layout FROM texts WHERE name = ? ORDER BY number", [name])
+        rows = self.db.execute(
+            "SELECT raw, cleaned, delivered, layout FROM texts WHERE name = ? ORDER BY number", [name]
+        )
         return [(Texts(*row[:3]), row[3]) for row in rows]
 
     def texts(self, name: str, number: int) -> Texts:
@@ -123,4 +131,6 @@ class Ledger:
         """Facts and scores as one flat row for each page."""
         query = "SELECT name, number, run, concern, facts, scores FROM pages WHERE scores IS NOT NULL"
         for name, number, run, concern, facts, scores in self.db.execute(query):
-            yield {"file": name, "page": number, "run": run, "concern": concern} | json.loads(facts) | json.loads(scores)
+            yield (
+                {"file": name, "page": number, "run": run, "concern": concern} | json.loads(facts) | json.loads(scores)
+            )

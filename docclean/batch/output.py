@@ -98,7 +98,9 @@ def cannot_write(error: Exception) -> OutputError:
 def output_name(name: str) -> str:
     """The input's name, with any part shortened that would leave no room for a suffix."""
     return "/".join(
-        part if len(part.encode()) <= MAX_NAME_BYTES else f"{part.encode()[:200].decode(errors='ignore')}~{tag_of(part)}"
+        part
+        if len(part.encode()) <= MAX_NAME_BYTES
+        else f"{part.encode()[:200].decode(errors='ignore')}~{tag_of(part)}"
         for part in name.split("/")
     )
 

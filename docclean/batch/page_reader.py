@@ -1,5 +1,6 @@
 """The path of one page: scale, clean, level, read twice, merge."""
 
+import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from docclean.ocr import orientation
 from docclean.ocr.merge import holds_text, merge, unsure_share
 from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
-from docclean.ocr.words import Reading, confidence_of, moved, text_of, words_of
+from docclean.ocr.words import SURE, Reading, confidence_of, moved, text_of, words_of
 from docclean.pages.geometry import Matrix, deskew, rotation, scaling
 from docclean.pages.layout import PageLayout
 from docclean.pages.measure import measure_skew, measure_text, working_scale
@@ -22,6 +23,7 @@ from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, rescale, to_grey, turn
 
 NEEDS_RAW_READING = 0.3  # the share of unsure words past which --no-compare reads the raw page after all
+EM_PER_WORD_HEIGHT = 1.35
 BODY_POINTS = 11
 MAX_PAGE_POINTS = 14_400  # the largest side that PDF viewers take
 
@@ -67,18 +69,22 @@ class PageReader:
         with timed(facts, "measure"):
             text = measure_text(page.pixels)
             pixels = ~page.pixels if text.negative else page.pixels
-        scale, turns = working_scale(text.em, pixels.shape), 0
-        cleaned = self._clean_and_read(pixels, scale, facts)
-        if not (orientation.looks_upright(cleaned.reading) or facts.flags or cleaned.lettering.min() > 200):
+        cleaned = self._clean_and_read(pixels, text.em, facts)
+        turns, raw = 0, None
+        doubtful = not (orientation.looks_upright(cleaned.reading) or facts.flags or cleaned.lettering.min() > 200)
+        if doubtful:
             with timed(facts, "orient"), _flagging_time_out(facts, "orientation"):
                 turns = orientation.quarter_turns(cleaned.lettering, text, self.tesseract)
         if turns:
-            cleaned = self._clean_and_read(turn(pixels, turns), scale, facts)
-
-        raw = None
+            cleaned = self._clean_and_read(turn(pixels, turns), text.em, facts)
         if self.settings.compare or unsure_share(cleaned.reading) > NEEDS_RAW_READING:
             with timed(facts, "read raw"), _flagging_time_out(facts, "raw"):
-                raw = moved(self.tesseract.read(turn(to_grey(page.pixels), turns)), cleaned.to_level)
+                raw = self.tesseract.read(turn(to_grey(page.pixels), turns))
+        if raw and orientation.legible_letters(raw) > 2 * orientation.legible_letters(cleaned.reading) + 20:
+            # The size of the text was misjudged; words that were read are a better guide.
+            sure = [word.height for word in words_of(raw) if word.confidence >= SURE]
+            cleaned = self._clean_and_read(cleaned.upright, EM_PER_WORD_HEIGHT * statistics.median(sure), facts)
+        raw = raw and moved(raw, cleaned.to_level)
         with timed(facts, "merge"):
             delivered = self._deliver(cleaned, raw or [])
 
@@ -104,9 +110,9 @@ class PageReader:
         texts = Texts(raw_text, text_of(layout.with_own(cleaned.reading)), text_of(whole))
         return ReadPage(facts, texts, layout, cleaned, turns)
 
-    def _clean_and_read(self, upright: Pixels, scale: float, facts: Facts) -> Cleaned:
+    def _clean_and_read(self, upright: Pixels, em: float | None, facts: Facts) -> Cleaned:
         with timed(facts, "measure"):
-            scaled = rescale(upright, scale)
+            scaled = rescale(upright, working_scale(em, upright.shape))
         with timed(facts, "clean"):
             [restoration] = self.cleaner.restore([scaled])
         with timed(facts, "measure"):
@@ -125,7 +131,7 @@ class PageReader:
         if self.second_look:
             scan = deskew(to_grey(cleaned.scaled), cleaned.skew)[0]
             second = self.second_look(cleaned.lettering, scan, cleaned.reading)
-        merged = merge(cleaned.reading, raw, second)
+        merged = merge(cleaned.reading, raw, second, english=self.settings.lang == "eng")
         return merged if holds_text(merged) else []
 
 

@@ -99,7 +99,11 @@ class Run:
     def _fresh_entry(self, name: str, origin: bytes, signature: str) -> Entry:
         """It remembers a reported failure of the same file, which would be no news."""
         entry, known = Entry(name, origin, signature, self._identity, self.number, "started"), self.entries.get(name)
-        return replace(entry, cause=known.cause, reported=known.reported) if known and known.signature == signature else entry
+        return (
+            replace(entry, cause=known.cause, reported=known.reported)
+            if known and known.signature == signature
+            else entry
+        )
 
     def _open(self, source: Source) -> list[PendingPage]:
         known = plan.still_valid(self.entries.get(source.name), source, self._identity)
@@ -200,7 +204,9 @@ class Run:
         if isinstance(error, ChildDied):
             cause = f"The file stopped its worker twice ({error}), and is set aside."
             error = BadDocument(cause, "If memory ran out, use fewer --workers. Then run with --redo failed.")
-        entry = replace(entry, cause=error.cause, remedy=error.remedy, reported=entry.reported and entry.cause == error.cause)
+        entry = replace(
+            entry, cause=error.cause, remedy=error.remedy, reported=entry.reported and entry.cause == error.cause
+        )
         self._put(replace(entry, state="failed" if isinstance(error, BadDocument) else "faulted"))
 
     def _put(self, entry: Entry) -> None:

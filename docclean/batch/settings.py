@@ -17,7 +17,7 @@ class Settings(BaseModel):
     """Tesseract's languages, such as deu or eng+fra."""
     device: str = "auto"
     """'auto', 'cpu', 'cuda' or 'cuda:N'."""
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     """Pages in progress at once. By default one for each core, or for each thread of a Dask cluster."""
     compare: bool = True
     """Read every raw page too. With --no-compare, a raw page is read only if its cleaned reading is unsure."""
@@ -29,7 +29,7 @@ class Settings(BaseModel):
     """Also write hOCR."""
     redo: Literal["nothing", "failed", "all"] = "nothing"
     """What to process again although it has not changed."""
-    ocr_timeout: float = Field(120, gt=0)
+    ocr_timeout: float = Field(default=120, gt=0)
     """Seconds for one reading of a page; pages over 10 megapixels get more in proportion."""
     engine: Literal["resident", "command"] = "resident"
     """A Tesseract that stays loaded (tesserocr), or the `tesseract` command for each image (pytesseract)."""

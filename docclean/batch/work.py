@@ -141,7 +141,9 @@ def _read_and_keep(
                 write_page(output, name, number, cleaned.restored())
             if job.settings.show == "cleaned" and page.is_scan:
                 picture = _cleaned_picture(turn(cleaned.restored(), -result.quarter_turns), page.bilevel, budget)
-                write_bytes(output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch)
+                write_bytes(
+                    output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch
+                )
     return PageRecord(number, result.facts, result.texts, result.layout.pack())
 
 

@@ -53,7 +53,11 @@ class FastBlock(nn.Module):
         hidden = self.experts(x).relu_()
         if self.gate is not None:
             gates.append(self.gate(embedding))
-            hidden = hidden * F.interpolate(gates[-1], hidden.shape[2:]).to(hidden.dtype)
+            # Each gate is broadcast over its cell, which is quicker than enlarging the gates.
+            gate = gates[-1].to(hidden.dtype).permute(0, 2, 3, 1)[:, :, None, :, None]
+            cells = hidden.permute(0, 2, 3, 1).unflatten(2, (gate.shape[3], -1)).unflatten(1, (gate.shape[1], -1))
+            gated = cells * gate if torch.is_grad_enabled() else cells.mul_(gate)
+            hidden = gated.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
         return self.mix(hidden).add_(x)
 
 

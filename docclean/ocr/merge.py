@@ -3,26 +3,24 @@
 No word is dropped for being doubtful. It is only ever replaced by another reading of the same place.
 """
 
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
+from docclean.ocr.dictionary import is_word
 from docclean.ocr.words import SURE, Line, Reading, Word, box_of, confidence_of, interleaved, words_of
 
 CLEANED, RAW, SECOND = range(3)
-# In points of confidence.
-HANDICAP = {CLEANED: 0, RAW: 5, SECOND: 0}
-AGREEMENT, DICTIONARY = 20, 20
-SURE_ENOUGH_TO_ADD = {RAW: 85, SECOND: 60}
+# Merit, in points of confidence. The second look's confidence is that of a word's worst character, so it runs low.
+HEAD_START = {CLEANED: 0, RAW: -5, SECOND: 20}
+AGREEMENT, DICTIONARY = 8, 40
+MERIT_TO_STAND_ALONE = 100
 
 
-def merge(cleaned: Reading, raw: Reading, second: Reading) -> Reading:
-    """All three are in the same coordinates."""
+def merge(cleaned: Reading, raw: Reading, second: Reading, english: bool = True) -> Reading:
+    """All three are in the same coordinates. Only `english` text is checked against a dictionary."""
     lines = [[(CLEANED, word) for word in line] for line in cleaned]
     for source, reading in ((SECOND, second), (RAW, raw)):
         homes = _Homes(lines)
@@ -36,7 +34,7 @@ def merge(cleaned: Reading, raw: Reading, second: Reading) -> Reading:
                     strays.append((source, word))
             if strays:
                 lines.append(strays)
-    merged = [[word for place in _places(line) for word in _choose(place)] for line in lines]
+    merged = [[word for place in _places(line) for word in _choose(place, english)] for line in lines]
     return _with_strays(merged[: len(cleaned)], list(filter(None, merged[len(cleaned) :])))
 
 
@@ -58,7 +56,12 @@ class _Homes:
     def line_of(self, word: Word) -> int | None:
         across, down = self._shared(word)
         heights = self.boxes[3] - self.boxes[1]
-        fit = across * down**2 / np.maximum(heights, word.height).clip(1) * (down > 0.5 * np.minimum(heights, word.height))
+        fit = (
+            across
+            * down**2
+            / np.maximum(heights, word.height).clip(1)
+            * (down > 0.5 * np.minimum(heights, word.height))
+        )
         return self.numbers[int(fit.argmax())] if fit.any() else None
 
     def is_taken(self, word: Word) -> bool:
@@ -86,17 +89,18 @@ def _core(word: Word) -> tuple[float, float]:
     return word.box[0] + margin, word.box[2] - margin
 
 
-def _choose(place: dict[int, Line]) -> Line:
+def _choose(place: dict[int, Line], english: bool) -> Line:
     def merit(source: int) -> float:
         words = place[source]
         agreeing = sum(_tokens(other) == _tokens(words) for other in place.values()) - 1
-        return confidence_of(words) - HANDICAP[source] + AGREEMENT * agreeing + DICTIONARY * _known_share(words)
+        known = _known_share(words) if english else 0.5
+        return confidence_of(words) + HEAD_START[source] + AGREEMENT * agreeing + DICTIONARY * known
 
     # A reading that saw only part of this place must not push out the rest.
     widest = max(_covered(words) for words in place.values())
     whole = [source for source, words in place.items() if source == CLEANED or _covered(words) > 0.6 * widest]
     best = max(whole, key=merit)
-    if CLEANED not in place and (not _tokens(place[best]) or merit(best) < SURE_ENOUGH_TO_ADD[best]):
+    if CLEANED not in place and (not _tokens(place[best]) or merit(best) < MERIT_TO_STAND_ALONE):
         return []
     return place[best]
 
@@ -109,14 +113,9 @@ def _tokens(words: Line) -> list[str]:
     return re.findall(r"[^\W_]+", " ".join(word.text for word in words).casefold())
 
 
-@functools.cache
-def _dictionary() -> frozenset[str]:
-    return frozenset((Path(__file__).parents[1] / "training/materials/words.txt").read_text().casefold().split())
-
-
 def _known_share(words: Line) -> float:
     tokens = _tokens(words)
-    known = (token for token in tokens if token.isdigit() or (len(token) > 1 and token in _dictionary()))
+    known = (token for token in tokens if token.isdigit() or (len(token) > 1 and is_word(token)))
     return sum(map(len, known)) / max(sum(map(len, tokens)), 1)
 
 
@@ -145,4 +144,4 @@ def unsure_share(reading: Reading) -> float:
 def holds_text(reading: Reading) -> bool:
     """A picture yields scraps of a letter or two, and none of them sure."""
     lengths = [(len("".join(_tokens([word]))), word.confidence) for word in words_of(reading)]
-    return any(length >= 3 and confidence >= 60 or length and confidence >= 90 for length, confidence in lengths)
+    return any((length >= 3 and confidence >= 60) or (length and confidence >= 90) for length, confidence in lengths)

@@ -1,6 +1,5 @@
-"""A second look, with the tuned recogniser, at the lines Tesseract was unsure of and at the lettering it passed over."""
+"""The tuned recogniser's second look at lines that Tesseract was unsure of, and at lettering it passed over."""
 
-import itertools
 import statistics
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +9,8 @@ import numpy as np
 import torch
 
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
-from docclean.ocr.words import Line, Reading, Word, box_of, confidence_of, joined, words_of
+from docclean.ocr.decoding import decode
+from docclean.ocr.words import Line, Reading, box_of, confidence_of, joined, words_of
 from docclean.pages.geometry import Box
 from docclean.pages.measure import TARGET_EM
 from docclean.pages.pixels import Pixels
@@ -40,7 +40,15 @@ class SecondLook:
         left, top, right, bottom = (round(side) for side in box)
         x, y = min(max(left, 0), 24), min(max(top, 0), 24)
         part = planes[:, max(top - y, 0) : bottom + y, max(left - x, 0) : right + x]
-        part = np.pad(part, [(0, 0), (0, max(bottom - top + 2 * y - part.shape[1], 0)), (0, max(right - left + 2 * x - part.shape[2], 0))], "edge")
+        part = np.pad(
+            part,
+            [
+                (0, 0),
+                (0, max(bottom - top + 2 * y - part.shape[1], 0)),
+                (0, max(right - left + 2 * x - part.shape[2], 0)),
+            ],
+            "edge",
+        )
         turned = [np.rot90(part, turns, (1, 2)).copy() for turns in (1, 3)]
         best = max(self._read(turned, [(y, x, y + bottom - top, x + right - left)] * 2), key=confidence_of)
         return [replace(joined(best), box=box)] if best else []
@@ -48,31 +56,18 @@ class SecondLook:
     @torch.inference_mode()
     def _read(self, images: list[Pixels], boxes: list[Box]) -> list[Line]:
         windows = [window_around(box) for box in boxes]
-        by_length = sorted(range(len(boxes)), key=lambda n: (windows[n][2] - windows[n][0]) / (windows[n][3] - windows[n][1]))
+        by_length = sorted(
+            range(len(boxes)), key=lambda n: (windows[n][2] - windows[n][0]) / (windows[n][3] - windows[n][1])
+        )
         lines: list[Line] = [[] for _ in boxes]
         device = self.recogniser.output.weight.device
         for start in range(0, len(boxes), BATCH):
             batch = by_length[start : start + BATCH]
             strips = cut_strips([torch.from_numpy(images[n]) for n in batch], [windows[n] for n in batch])
-            chances, codes = self.recogniser(strips._replace(pixels=strips.pixels.to(device))).exp().max(2)
-            for n, frames, line_chances, line_codes in zip(batch, strips.frames.tolist(), chances.tolist(), codes.tolist()):
-                lines[n] = list(self._decode(line_codes[:frames], line_chances, boxes[n], windows[n]))
+            chances = self.recogniser(strips._replace(pixels=strips.pixels.to(device))).exp().cpu().numpy()
+            for n, frames, line in zip(batch, strips.frames.tolist(), chances):
+                lines[n] = list(decode(line[:frames], self.recogniser.characters, boxes[n], windows[n]))
         return lines
-
-    def _decode(self, codes: list[int], chances: list[float], box: Box, window: Box) -> Iterator[Word]:
-        """The likeliest character of each frame. A word is as sure as its least sure character."""
-        step, glyphs = (window[2] - window[0]) / len(codes), []
-        for code, run in itertools.groupby(range(len(codes)), codes.__getitem__):
-            if code != self.recogniser.blank:
-                frames = list(run)
-                centre = window[0] + (statistics.fmean(frames) + 0.5) * step
-                glyphs.append((self.recogniser.characters[code], centre, max(chances[frame] for frame in frames)))
-        reach = (box[3] - box[1]) * 0.25
-        for is_space, group in itertools.groupby(glyphs, lambda glyph: glyph[0] == " "):
-            if not is_space:
-                letters, centres, sureness = zip(*group)
-                span = centres[0] - reach, box[1], centres[-1] + reach, box[3]
-                yield Word("".join(letters), span, round(100 * min(sureness), 1))
 
 
 def _is_unsure(phrase: Line) -> bool:
@@ -104,7 +99,9 @@ def _unread(lettering: Pixels, reading: Reading) -> Iterator[Box]:
         return
     for upright in (False, True):
         reach = np.ones((1, 13) if upright else (11, 1), np.uint8)
-        blobs = cv2.findContours(cv2.morphologyEx(ink, cv2.MORPH_CLOSE, reach), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        blobs = cv2.findContours(
+            cv2.morphologyEx(ink, cv2.MORPH_CLOSE, reach), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
         for x, y, width, height in map(cv2.boundingRect, blobs[0]):
             thickness, length = (SHRINK * side for side in ((height, width) if upright else (width, height)))
             wanted = 14 <= thickness <= 110 and length >= (8 if upright else max(4 * thickness, 2.5 * TARGET_EM))
@@ -115,4 +112,6 @@ def _unread(lettering: Pixels, reading: Reading) -> Iterator[Box]:
 
 def _is_one_column(ink: Pixels, x: int, y: int, width: int, height: int) -> bool:
     """Letters of lines that lie one above another have neighbours at their sides."""
-    return bool(ink[y : y + height, max(x - 10, 0) : x + width + 10].sum() < 1.1 * ink[y : y + height, x : x + width].sum())
+    return bool(
+        ink[y : y + height, max(x - 10, 0) : x + width + 10].sum() < 1.1 * ink[y : y + height, x : x + width].sum()
+    )

@@ -51,7 +51,8 @@ def installed_languages() -> tuple[Path, list[str]]:
     """Tesseract's data folder and the languages in it."""
     if not shutil.which("tesseract"):
         raise SetupError(
-            "Tesseract is not installed.", "Install it with `apt-get install tesseract-ocr` or `brew install tesseract`."
+            "Tesseract is not installed.",
+            "Install it with `apt-get install tesseract-ocr` or `brew install tesseract`.",
         )
     listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True).stdout
     if not (folder := re.search(r'"(.*)"', listing)):

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from docclean.pages.pixels import Pixels
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating]
 Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
 

@@ -14,6 +14,8 @@ def _bbox(box: Box, layout: PageLayout) -> str:
 
 
 def hocr_parts(name: str, layouts: Iterable[PageLayout]) -> Iterator[str]:
-    templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
     title = "".join(filter(str.isprintable, name))
     return templates.get_template("document.hocr").generate(title=title, layouts=layouts, bbox=_bbox, box_of=box_of)

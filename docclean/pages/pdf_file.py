@@ -53,7 +53,7 @@ class PdfFile:
         glyph_like = sum(2 < box.height < 60 and box.width > 1 for box in shapes)
         drawn = text.garbled > min(letters / 10, 40) or glyph_like > letters / 2 or bool(shapes and not letters)
         covered = sum(area.get_area() for area in areas) / page.rect.get_area()
-        is_scan = bool(pictures) and (letters < 300 and covered > 0.5 or not letters and not drawn)
+        is_scan = bool(pictures) and ((letters < 300 and covered > 0.5) or (not letters and not drawn))
         if not (whole or pictures or drawn):
             return Page(None, size, text.lines, is_scan=False)
         scale = min(DRAWING_SCALE, math.sqrt(MAX_DRAWING_PIXELS / page.rect.get_area()))
@@ -64,7 +64,9 @@ class PdfFile:
             scale = max(*map(_pixels_per_point, main), scale if sharp_extras else 0)
         pixels = _render(page, scale, grey=is_scan and not shapes and all(p["colorspace"] < 2 for p in pictures))
         if not whole:
-            pixels = _only(pixels, [] if is_scan or drawn else areas, [word.box for word in words_of(text.lines)], scale)
+            pixels = _only(
+                pixels, [] if is_scan or drawn else areas, [word.box for word in words_of(text.lines)], scale
+            )
         return Page(pixels, size, text.lines, is_scan, bilevel=is_scan and all(p["bpc"] == 1 for p in pictures))
 
     def close(self) -> None:

@@ -21,7 +21,9 @@ class Picture:
 
 def _picture(image: Image.Image, stream: bytes, encoding: str, bits: int = 8, space: str = "") -> Picture:
     size = f"/Width {image.width}/Height {image.height}/BitsPerComponent {bits}"
-    return Picture(f"<</Type/XObject/Subtype/Image{size}/ColorSpace {space or COLOUR_SPACES[image.mode]}{encoding}>>", stream)
+    return Picture(
+        f"<</Type/XObject/Subtype/Image{size}/ColorSpace {space or COLOUR_SPACES[image.mode]}{encoding}>>", stream
+    )
 
 
 def as_stored(image: Image.Image, data: bytes) -> Picture | None:

@@ -21,7 +21,7 @@ def previews(scan: Pixels, restored: Pixels) -> tuple[dict[str, bytes], float]:
     overlay = to_rgb(now // 2 + 128)
     overlay[gone] = 213, 30, 0
     pictures = dict(zip(VIEWS, map(_jpeg, (before, after, overlay))))
-    return pictures, float(np.count_nonzero(gone) / max(np.count_nonzero(ink), 1))
+    return pictures, int(np.count_nonzero(gone)) / max(int(np.count_nonzero(ink)), 1)
 
 
 def _shrunk(pixels: Pixels, scale: float) -> Pixels:

@@ -50,7 +50,7 @@ def write_searchable(document: Document, pages: Iterable[tuple[PageLayout, Pictu
         if picture:
             placement = scaling(*layout.size) @ np.reshape([*ORIENTATIONS[orientation], 0, 0, 1], (3, 3))
             _add_resource(page, "XObject", PICTURE_NAME, add_object(pdf, picture.entries, picture.stream))
-            _add_contents(page, f"q {transform(to_pdf @ placement)} /{PICTURE_NAME} Do Q", under=True)
+            _add_contents(page, f"q {transform(to_pdf @ placement)} /{PICTURE_NAME} Do Q".encode(), under=True)
         if layout.read:
             _add_resource(page, "Font", FONT_NAME, font)
             _add_contents(page, text_commands(layout.read, to_pdf @ layout.to_points), under=False)
@@ -66,7 +66,9 @@ def write_searchable(document: Document, pages: Iterable[tuple[PageLayout, Pictu
 def _original(file: ImageFile, number: int) -> tuple[Picture, int]:
     """The frame as a PDF stream, and the EXIF orientation that is still to be applied."""
     image = file.frame(number)
-    if image.format in ("JPEG", "MPO", "PNG", "JPEG2000") and (stored := pictures.as_stored(image, file.path.read_bytes())):
+    if image.format in ("JPEG", "MPO", "PNG", "JPEG2000") and (
+        stored := pictures.as_stored(image, file.path.read_bytes())
+    ):
         orientation = image.getexif().get(ExifTags.Base.Orientation)
         return stored, orientation if orientation in ORIENTATIONS else 1
     was_lossy = image.format in ("WEBP", "HEIF", "AVIF") or "jpeg" in str(image.info.get("compression"))
@@ -85,7 +87,7 @@ def _stripped(page: pymupdf.Page, pictures_too: bool) -> pymupdf.Page:
     annotations = _dictionary(page).pdf_dict_gets("Annots")
     _dictionary(page).pdf_dict_dels("Annots")
     page = page.parent.reload_page(page)
-    page.add_redact_annot(page.rect * page.derotation_matrix + (-99, -99, 99, 99), fill=False)  # noqa: RUF005
+    page.add_redact_annot(page.rect * page.derotation_matrix + (-99, -99, 99, 99), fill=False)
     page.apply_redactions(
         images=mupdf.PDF_REDACT_IMAGE_REMOVE if pictures_too else mupdf.PDF_REDACT_IMAGE_NONE,
         graphics=mupdf.PDF_REDACT_LINE_ART_REMOVE_IF_TOUCHED if pictures_too else mupdf.PDF_REDACT_LINE_ART_NONE,
@@ -125,15 +127,15 @@ def _add_resource(page: pymupdf.Page, kind: str, name: str, xref: int) -> None:
     _dictionary(page).pdf_dict_puts("Resources", resources)
 
 
-def _add_contents(page: pymupdf.Page, commands: str, under: bool) -> None:
+def _add_contents(page: pymupdf.Page, commands: bytes, under: bool) -> None:
     pdf, streams = page.parent, page.get_contents()
     if under:
-        streams.insert(0, add_object(pdf, "<<>>", commands.encode()))
+        streams.insert(0, add_object(pdf, "<<>>", commands))
     else:
         # The page may leave any state behind, even unbalanced; MuPDF counts what it takes to undo that.
         opening, closing = mupdf.pdf_count_q_balance_outparams_fn(
             _pdf_page(page).doc(), _pdf_page(page).pdf_page_resources(), _pdf_page(page).pdf_page_contents()
         )
-        before, after = "q\n" * (opening + 1), "\nQ" * (closing + 1) + "\n" + commands
-        streams = [add_object(pdf, "<<>>", before.encode()), *streams, add_object(pdf, "<<>>", after.encode())]
+        before, after = b"q\n" * (opening + 1), b"\nQ" * (closing + 1) + b"\n" + commands
+        streams = [add_object(pdf, "<<>>", before), *streams, add_object(pdf, "<<>>", after)]
     pdf.xref_set_key(page.xref, "Contents", "[" + " ".join(f"{xref} 0 R" for xref in streams) + "]")

@@ -2,14 +2,16 @@
 
 import functools
 import io
+import re
 import statistics
 import unicodedata
+from collections.abc import Iterator
 
 import pymupdf
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from docclean.ocr.words import Reading
+from docclean.ocr.words import Reading, box_of
 from docclean.pages.geometry import Matrix
 
 FONT_NAME = "DoccleanText"
@@ -55,8 +57,8 @@ def add_font(pdf: pymupdf.Document) -> int:
     glyphs, to_unicode = add_object(pdf, "<<>>", b"\0\1" * 65536), add_object(pdf, "<<>>", TO_UNICODE)
     descriptor = add_object(
         pdf,
-        f"<</Type/FontDescriptor/FontName/{FONT_NAME}/Flags 5/FontBBox[0 {ascent - 1000} {width} {ascent}]/ItalicAngle 0"
-        f"/Ascent {ascent}/Descent {ascent - 1000}/CapHeight {ascent}/StemV 80/FontFile2 {file} 0 R>>",
+        f"<</Type/FontDescriptor/FontName/{FONT_NAME}/Flags 5/FontBBox[0 {ascent - 1000} {width} {ascent}]"
+        f"/ItalicAngle 0/Ascent {ascent}/Descent {ascent - 1000}/CapHeight {ascent}/StemV 80/FontFile2 {file} 0 R>>",
     )
     face = add_object(
         pdf,
@@ -74,31 +76,32 @@ def transform(matrix: Matrix) -> str:
     return " ".join(f"{entry:.6f}" for entry in matrix[:2].T.flat) + " cm"
 
 
-def text_commands(reading: Reading, to_pdf: Matrix) -> str:
+def text_commands(reading: Reading, to_pdf: Matrix) -> bytes:
     """`to_pdf` maps the reading's coordinates, where y grows downward, to the page's own."""
-    commands = [f"q {transform(to_pdf)} BT 3 Tr 0 Tc 0 Tw 100 Tz 0 Ts /{FONT_NAME} 1 Tf"]
+    commands = [f"q {transform(to_pdf)} BT 3 Tr 0 Tc 0 Tw 0 Ts"]
     for line in reading:
         # One height for the whole line lets viewers find phrases in it.
         top = statistics.median_low(word.box[1] for word in line)
-        height = max(statistics.median_high(word.box[3] for word in line) - top, 1)
-        for word, following in zip(line, [*line[1:], None]):
-            if word.height > 2 * word.width and len(word.text) > 3:  # printed up or down the page
-                matrix = f"0 {_stretch(word.text, word.height):.2f} {word.width:.0f} 0"
-                commands.append(f"{matrix} {word.box[2] - ASCENT * word.width:.0f} {word.box[1]:.0f} Tm <{_codes(word.text)}>Tj")
-                continue
-            gap = following.box[0] - word.box[2] if following else 0
-            pieces = [(word.text, word.box[0], word.width), (" ", word.box[2], min(max(gap, 1), height))]
-            for text, left, width in pieces if following else pieces[:1]:
-                matrix = f"{_stretch(text, width):.2f} 0 0 {-height:.0f} {left:.0f} {top + ASCENT * height:.0f}"
-                commands.append(f"{matrix} Tm <{_codes(text)}>Tj")
-    return "\n".join([*commands, "ET Q"])
+        height = max(round(statistics.median_high(word.box[3] for word in line) - top), 1)
+        left, _, right, bottom = box_of(line)
+        if bottom - top > 2 * (right - left) and len(line[0].text) > 3:  # printed up or down the page
+            width = max(round(right - left), 1)
+            commands.append(f"/{FONT_NAME} {width} Tf 0 1 1 0 {right - ASCENT * width:.0f} 0 Tm")
+            commands += _words([(word.text, word.box[1], word.height) for word in line], width)
+        else:
+            commands.append(f"/{FONT_NAME} {height} Tf 1 0 0 -1 0 {top + ASCENT * height:.0f} Tm")
+            commands += _words([(word.text, word.box[0], word.width) for word in line], height)
+    return "\n".join([*commands, "ET Q"]).encode("latin-1")
 
 
-def _stretch(text: str, length: float) -> float:
-    return max(length, 1) / (len(_codes(text)) / 4 * ADVANCE)
-
-
-def _codes(text: str) -> str:
-    """PDF holds glyphs in the order they are seen, from the left."""
-    right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
-    return (text[::-1] if right_to_left else text).encode("utf-16-be").hex()
+def _words(words: list[tuple[str, float, float]], size: int) -> Iterator[str]:
+    """Each text, stretched from its start over its length. Small whole numbers compress best."""
+    position = 0
+    for number, (text, start, length) in enumerate(words, 1):
+        # PDF holds glyphs in the order they are seen, from the left.
+        right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
+        codes = (text[::-1] if right_to_left else text).encode("utf-16-be").decode("latin-1")
+        stretch = max(round(100 * length / (len(codes) / 2 * ADVANCE * size)), 1)
+        literal = re.sub(r"[()\\]", r"\\\g<0>", codes).replace("\r", "\\r") + "\0 " * (number < len(words))
+        yield f"{round(start) - position} 0 Td {stretch} Tz({literal})Tj"
+        position = round(start)

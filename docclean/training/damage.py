@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from docclean.ocr.dictionary import dictionary
 from docclean.pages.pixels import Pixels
 from docclean.training import supplies
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 MARK_WORDS = ["DRAFT", "CONFIDENTIAL", "COPY", "SAMPLE", "SPECIMEN", "Preview", "Internal", "ORIGINAL", "Duplicate"]
 MARK_COLOURS = [(0.5, 0.5, 0.5), (0.83, 0.83, 0.83), (0.3, 0.3, 0.3), (1, 0, 0), (0.5, 0, 0.5), (0, 0, 1)]
 
@@ -68,7 +69,9 @@ class Damage:
         ]:
             if self.chance(chance):
                 step()
-        self.store(shrink="blur" not in self.kinds and self.chance(0.45), compress=self.chance(0.15 if bilevel else 0.5))
+        self.store(
+            shrink="blur" not in self.kinds and self.chance(0.45), compress=self.chance(0.15 if bilevel else 0.5)
+        )
         return self
 
     def recopy(self) -> "Damage":
@@ -110,7 +113,9 @@ class Damage:
         spread = _soften(ink, self.between(0.6, 2.2))
         if self.chance(0.4):
             spread += _soften(ink, self.between(2.5, 5)) * self.between(0, 0.8)
-        level = self.between(0.25, 0.7) + self.drift(120) * self.between(0, 0.06) + self.drift(20) * self.between(0, 0.09)
+        level = (
+            self.between(0.25, 0.7) + self.drift(120) * self.between(0, 0.06) + self.drift(20) * self.between(0, 0.09)
+        )
         level *= min(max(self.on_strokes(spread) / 0.72, 0.4), 1.2)  # thin faces wear; they do not vanish
         rough = self.grain(self.between(0.5, 2.2)) * self.log_between(0.015, 0.16) * np.minimum(spread * 6, 1)
         printed = (0.5 + (spread + rough - level.clip(0.13, 0.85)) * self.between(3, 10)).clip(0, 1)
@@ -143,7 +148,7 @@ class Damage:
         sheet = Image.new("L", (side, side))
         outlined = random.randint(3, 7) if self.chance(0.06) else 0
         for y in range(side // 2 % (3 * size) + random.randint(-size // 2, size // 2), side + size, 3 * size):
-            words = [random.choice(random.choice([MARK_WORDS, supplies.dictionary()])) for _ in range(side // size + 1)]
+            words = [random.choice(random.choice([MARK_WORDS, dictionary()])) for _ in range(side // size + 1)]
             text = " ".join(words).upper() if self.chance(0.6) else " ".join(words)
             start = random.randint(-size, min(side // 2, 2 * size))
             fill, shown = 0 if outlined else 255, text[: 3 * side // size + 3]

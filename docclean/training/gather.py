@@ -118,7 +118,9 @@ def _shuffled_pages(paths: list[Path], random: Random) -> Iterator[tuple[Path, P
 
 def _patches(page: Pixels, shape: tuple[int, int], random: Random) -> list[Pixels]:
     """From the paper's grid at a stride of 128, and only those with something on them."""
-    corners = list(itertools.product(*(range(0, max(have - want, 0) + 1, STRIDE) for have, want in zip(page.shape, shape))))
+    corners = list(
+        itertools.product(*(range(0, max(have - want, 0) + 1, STRIDE) for have, want in zip(page.shape, shape)))
+    )
     patches = (page[y : y + shape[0], x : x + shape[1]] for y, x in random.sample(corners, len(corners)))
     inked = (patch for patch in patches if np.std(patch[::4, ::4], axis=(0, 1)).max() > 6)
     return [drop_empty_colour(patch.copy()) for patch in itertools.islice(inked, PATCHES_PER_PAGE)]

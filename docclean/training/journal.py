@@ -2,7 +2,6 @@
 
 import json
 import time
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -20,6 +19,7 @@ from docclean.training.settings import TrainingSettings
 from docclean.training.systems import Stage
 
 CURVE_POINTS = 100
+SAVE_EVERY_SECONDS = 3, 120  # a tenth of the run, within these bounds
 
 
 class Journal:
@@ -27,7 +27,7 @@ class Journal:
         self.folder = settings.out.with_name(settings.out.name + ".training")
         self.state_file = self.folder / "state.safetensors"
         self.identity = settings.model_dump_json(exclude={"device"})
-        self.interval = min(max(settings.minutes * 60 / 10, 2), 120)
+        self.interval = min(max(settings.minutes * 60 / 10, SAVE_EVERY_SECONDS[0]), SAVE_EVERY_SECONDS[1])
         self.last_saved = time.monotonic()
         self.rows: list[dict[str, float]] = []
 

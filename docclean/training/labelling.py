@@ -24,7 +24,10 @@ def read_transcription(path: Path) -> list[Word]:
     rows = csv.DictReader(io.StringIO(read_text(path), None), delimiter="\t", quoting=csv.QUOTE_NONE)
     try:
         return [
-            Word(" ".join(row["text"].split()), (float(row["left"]), float(row["top"]), float(row["right"]), float(row["bottom"])))
+            Word(
+                " ".join(row["text"].split()),
+                (float(row["left"]), float(row["top"]), float(row["right"]), float(row["bottom"])),
+            )
             for row in rows
         ]
     except (KeyError, ValueError, TypeError, AttributeError) as error:
@@ -74,7 +77,9 @@ def agreed(reading: Reading, other: Reading) -> Iterator[Labels]:
         others.setdefault(word.text, []).append(word)
     for line in reading:
         yield [
-            word if word.confidence > 50 and any(overlap(word, twin) > 0.5 for twin in others.get(word.text, [])) else None
+            word
+            if word.confidence > 50 and any(overlap(word, twin) > 0.5 for twin in others.get(word.text, []))
+            else None
             for word in line
         ]
 

@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 
 import torch
@@ -50,11 +50,15 @@ class _Batches(Dataset):
 
     def __getitem__(self, moment: tuple[int, float]) -> list[Batch]:
         step, progress = moment
-        return [objective.draw(Random(f"{self.seed} {step} {n}"), progress) for n, objective in enumerate(self.objectives)]
+        return [
+            objective.draw(Random(f"{self.seed} {step} {n}"), progress) for n, objective in enumerate(self.objectives)
+        ]
 
 
 class Trainer:
-    def __init__(self, network: Network, stages: list[Stage], device: torch.device, seed: int, pretrained: bool) -> None:
+    def __init__(
+        self, network: Network, stages: list[Stage], device: torch.device, seed: int, pretrained: bool
+    ) -> None:
         self.network, self.stages, self.device, self.seed, self.pretrained = network, stages, device, seed, pretrained
         self.modules = nn.ModuleList([network, *(objective for stage in stages for objective in stage.objectives)])
         self.modules.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -65,7 +69,11 @@ class Trainer:
         judges = dict.fromkeys(p for objective in stage.objectives for p in objective.judges.parameters())
         learners = nn.ModuleList([self.network, *stage.objectives]).parameters()
         main = Optimiser((p for p in learners if p.requires_grad and p not in judges), stage.pace)
-        return [main, Optimiser(judges, PAPER_PACE)] if judges else [main]
+        return (
+            [main, Optimiser(judges, replace(PAPER_PACE, adam=max(stage.pace.adam, PAPER_PACE.adam)))]
+            if judges
+            else [main]
+        )
 
     def run(self, clock: Clock, after_step: Callable[[Stage, dict[str, float]], None]) -> None:
         self.modules.train()
@@ -76,7 +84,9 @@ class Trainer:
             end, before = 1 if stage is self.stages[-1] else start + stage.share, time.monotonic()
             batches = self._batches(stage, clock)
             while clock.progress < end:
-                losses = self._step(stage, optimisers, next(batches), clock.step, (clock.progress - start) / stage.share)
+                losses = self._step(
+                    stage, optimisers, next(batches), clock.step, (clock.progress - start) / stage.share
+                )
                 clock.tick(time.monotonic() - before)
                 before = time.monotonic()
                 after_step(stage, {name: loss.item() for name, loss in losses.items()})
@@ -88,7 +98,9 @@ class Trainer:
         helpers = max((os.cpu_count() or 1) - 2, 0) if self.device.type == "cuda" else 0
         return iter(DataLoader(_Batches(stage, self.seed), None, sampler=moments, num_workers=helpers, collate_fn=list))
 
-    def _step(self, stage: Stage, optimisers: list[Optimiser], batches: list[Batch], step: int, progress: float) -> Losses:
+    def _step(
+        self, stage: Stage, optimisers: list[Optimiser], batches: list[Batch], step: int, progress: float
+    ) -> Losses:
         torch.manual_seed(self.seed * 1_000_003 + step)
         losses: Losses = {}
         with self._autocast():

@@ -82,7 +82,7 @@ def draw_unpaired(
 def draw_lines(material: Material, random: Random, count: int) -> Batch:
     """Real lines side by side in one strip, `count` patches long. There are few, so each is varied."""
     height, width = LINE_SHAPE
-    strip, phrases, start = np.full((height, count * width, 3), 255, np.uint8), [], 0
+    strip, phrases, start = np.full((height, count * width, 3), 255, np.uint8), list[tuple[int, Word]](), 0
     while True:
         line = random.choice(random.choice(material.lines))
         across = random.uniform(0.85, 1.15)
@@ -103,7 +103,9 @@ def _clean_patch(material: Material, random: Random, shape: tuple[int, int], sha
     if not material.clean or random.random() >= share_of_given:
         return typeset(random, *shape)
     patch = random.choice(material.clean)
-    return CleanPatch(_crop(rescale(patch, random.uniform(0.85, 1.3)) if random.random() < 0.3 else patch, shape, random))
+    return CleanPatch(
+        _crop(rescale(patch, random.uniform(0.85, 1.3)) if random.random() < 0.3 else patch, shape, random)
+    )
 
 
 def _crop(patch: Pixels, shape: tuple[int, int], random: Random) -> Pixels:

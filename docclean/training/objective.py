@@ -33,8 +33,12 @@ class Objective(nn.Module):
 
 
 def clamped(image: Tensor) -> Tensor:
-    """In [0, 1], with the gradient of the unclamped image."""
-    return image + (image.clamp(0, 1) - image).detach()
+    """In [0, 1]. A pixel out of range is still pulled back, but never pushed further out, which would have no end."""
+    excess = (image - image.clamp(0, 1)).detach()
+    result = image - excess
+    if result.requires_grad:
+        result.register_hook(lambda gradient: gradient * (gradient * excess >= 0))
+    return result
 
 
 def pixel_error(made: Tensor, wanted: Tensor) -> Tensor:

@@ -17,7 +17,9 @@ from docclean.training.material import Batch, Material, draw_lines, draw_pairs, 
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
 
-def misreading(recogniser: Recogniser, planes: Tensor | Sequence[Tensor], phrases: Sequence[tuple[int, Word]]) -> Tensor:
+def misreading(
+    recogniser: Recogniser, planes: Tensor | Sequence[Tensor], phrases: Sequence[tuple[int, Word]]
+) -> Tensor:
     """The mean CTC loss for a character. Its logarithm bounds the pull of a hopeless or mislabelled line."""
     phrases = [(index, phrase) for index, phrase in phrases if recogniser.can_spell(phrase.text)]
     if not phrases:
@@ -48,6 +50,7 @@ class SyntheticPairs(Objective):
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert batch.clean is not None and batch.lettering is not None and batch.kinds is not None
+        assert batch.has_lettering is not None
         embedding = network.embed(batch.noisy)
         made = network(batch.noisy, embedding)
         changed = F.max_pool2d((batch.noisy - batch.clean).abs().amax(1, keepdim=True), 4) > 3 / 255

@@ -28,9 +28,9 @@ class TrainingSettings(BaseModel):
     """A folder of real scans. Subfolders named salt_pepper, blur, fade and watermark label them. May be repeated."""
     clean: list[Path] = []
     """A folder of clean PDFs or images. Without one, typeset pages serve. May be repeated."""
-    minutes: float = Field(10, gt=0)
+    minutes: float = Field(default=10, gt=0)
     """The time allowed, set-up included."""
-    steps: int | None = Field(None, gt=0)
+    steps: int | None = Field(default=None, gt=0)
     """Stop after this many steps, and schedule by them, so that the same seed gives the same weights."""
     out: Path = Path("model.safetensors")
     """The checkpoint to write. Curves, sample pictures and the state for resuming go in OUT.training."""

@@ -1,4 +1,4 @@
-"""The fonts, words and photographs that the typesetter draws with."""
+"""The fonts and photographs that the typesetter draws with."""
 
 import functools
 from pathlib import Path
@@ -29,11 +29,6 @@ def font(path: Path, size: int) -> ImageFont.FreeTypeFont:
 @functools.cache
 def ideographs(path: Path) -> list[str]:
     return [chr(code) for code in TTFont(path).getBestCmap() if code > 0x3040]
-
-
-@functools.cache
-def dictionary() -> list[str]:
-    return (FOLDER / "words.txt").read_text().split()
 
 
 @functools.cache

@@ -89,7 +89,7 @@ def plan_stages(
             "Sort the scans into folders named salt_pepper, blur, fade and watermark.",
         )
     times = 8 if gpu else 1
-    fast = Pace(adam=2e-4, muon=0.0015) if settings.init else Pace(adam=5e-4, muon=0.008)
+    fast = Pace(adam=2e-4, muon=0.001) if settings.init else Pace(adam=5e-4, muon=0.008)
 
     def with_answers(pairs: int) -> list[Objective]:
         assert critic
@@ -108,8 +108,8 @@ def plan_stages(
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
                 return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=1e-3)
             case "unpaired" if architecture.generator == "fast":
-                pace = replace(PAPER_PACE, muon=0.002)
-                return [Cycle(material, 4 * times, PATCH if gpu else 128, architecture, variant)], pace
+                pace = replace(PAPER_PACE, adam=6e-4, muon=0.004)
+                return [Cycle(material, 32 if gpu else 8, PATCH if gpu else 64, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE
             case "squared error":

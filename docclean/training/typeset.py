@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from docclean.ocr.dictionary import dictionary
 from docclean.ocr.words import Word, joined
 from docclean.pages.pixels import Pixels
 from docclean.training import supplies, wording
@@ -77,8 +78,8 @@ class _Sheet:
         if random.random() < 0.1:
             self.draw.rectangle(frame, outline=ink, width=rule)
         if random.random() < 0.08:
-            x = random.randint(0, self.width)
-            self.draw.line((x, frame[1] - 20, x, frame[3] + 20), fill=ink, width=rule)
+            column = random.randint(0, self.width)
+            self.draw.line((column, frame[1] - 20, column, frame[3] + 20), fill=ink, width=rule)
         figures = random.choice([0.05, 0.05, 0.2, 0.7] if family is not supplies.TILL else [0.3, 0.6])
         stream = wording.words(random, figures)
         upper = random.random() < (0.55 if family is supplies.TILL else 0.2)
@@ -121,7 +122,7 @@ class _Sheet:
         random, ink = self.random, self.ink()
         if random.random() < 0.5:
             face = supplies.font(random.choice(supplies.HANDWRITING), random.randrange(50, 130, 8))
-            name = " ".join(random.choices(supplies.dictionary(), k=2)).title()
+            name = " ".join(random.choices(dictionary(), k=2)).title()
             self.draw.text((random.randint(-60, 100), self.y), name, ink, face, stroke_width=random.randint(0, 1))
         else:
             x, loops, waves = random.randint(-50, 150), random.uniform(10, 60), random.uniform(5, 70)
@@ -156,7 +157,7 @@ class _Sheet:
         """Unlike a watermark, a stamp is nearly opaque, framed, and multiplies with what lies under it."""
         random = self.random
         face = supplies.font(random.choice(supplies.PRINT), random.randrange(44, 130, 6))
-        word = random.choice([*STAMP_WORDS, random.choice(supplies.dictionary()).upper()])
+        word = random.choice([*STAMP_WORDS, random.choice(dictionary()).upper()])
         margin, (_, _, right, bottom) = random.randint(14, 36), face.getbbox(word)
         mask = Image.new("L", (int(right) + 2 * margin, int(bottom) + 2 * margin))
         ImageDraw.Draw(mask).text((margin, margin * 0.7), word, 255, face, stroke_width=random.randint(0, 2))

@@ -76,6 +76,7 @@ class Cycle(Objective):
     def forward(self, network: Network, batch: Batch) -> Losses:
         noisy, clean, kinds = batch.noisy, batch.clean, batch.kinds
         assert clean is not None and kinds is not None and batch.lettering is not None
+        assert batch.has_lettering is not None
         route = int(kinds[0].argmax()) if self.architecture.routed else 0
         dirty = self.dirtiers[route]
         embedding = network.embed(noisy)  # the noisy patch gates all four passes
@@ -83,24 +84,31 @@ class Cycle(Objective):
         fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(dirtied.page.float())
         noisy_again, clean_again = dirty(fake_clean, embedding), network(fake_noisy, embedding, route)
         self.shown = {f"clean {route}": (clean, fake_clean), f"noisy {route}": (noisy, fake_noisy)}
-        cycle = F.l1_loss(clamped(noisy_again.page.float()), noisy) + F.l1_loss(clamped(clean_again.page.float()), clean)
+        cycle = F.l1_loss(clamped(noisy_again.page.float()), noisy) + F.l1_loss(
+            clamped(clean_again.page.float()), clean
+        )
         fooling = [least_squares(self.judges[name](fake), 1) for name, (_, fake) in self.shown.items()]
         losses = {"adversarial": fooling[0] + fooling[1], "cycle": CYCLE_WEIGHT * cycle}
         if clean_again.lettering is not None:
             error = pixel_error(clean_again.lettering, batch.lettering) * batch.has_lettering
             losses["lettering cycle"] = CYCLE_WEIGHT * error.mean()
         if self.architecture.gated:
-            losses["gate norm"] = GATE_WEIGHT * (gate_norm(cleaned.gates) + gate_norm(dirtied.gates))
+            # The fast generator's blocks start silent, so the full weight closes their gates before they learn.
+            weight = GATE_WEIGHT / (20 if self.architecture.generator == "fast" else 1)
+            losses["gate norm"] = weight * (gate_norm(cleaned.gates) + gate_norm(dirtied.gates))
         if self.architecture.classifier and kinds.any():
             losses["classifier"] = F.cross_entropy(network.classify(embedding).float(), kinds)
         if self.variant.autoencoder:
             sketch = F.pixel_shuffle(self.decoder(embedding), 4).float()
-            losses["autoencoder"] = CYCLE_WEIGHT * F.l1_loss(sketch, F.adaptive_avg_pool2d(1 - noisy, sketch.shape[2:]))
+            losses["autoencoder"] = CYCLE_WEIGHT * F.l1_loss(
+                sketch, F.avg_pool2d(1 - noisy, self.side // sketch.shape[2])
+            )
         return {name: self.variant.weight * loss for name, loss in losses.items()}
 
     def judge(self) -> Losses:
         verdicts = [
-            least_squares(self.judges[name](true), 1) + least_squares(self.judges[name](self.histories[name].mix(fake)), 0)
+            least_squares(self.judges[name](true), 1)
+            + least_squares(self.judges[name](self.histories[name].mix(fake)), 0)
             for name, (true, fake) in self.shown.items()
         ]
         return {"judge": (verdicts[0] + verdicts[1]) / 2}

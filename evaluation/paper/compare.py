@@ -45,11 +45,15 @@ def compare(
             figures, gates = workers.call("evaluation.paper.figures:draw_figures", readable, settings, target)
         tables = list(tables_of(pd.DataFrame(rows)))
         if gates:
-            tables.append(Table("gates", "Classifier and gates, on patches with one kind of damage", pd.DataFrame(gates)))
+            tables.append(
+                Table("gates", "Classifier and gates, on patches with one kind of damage", pd.DataFrame(gates))
+            )
         write_text(target / "pages.csv", as_csv(pd.DataFrame(rows)))
         for table in tables:
             write_text(target / f"{table.name}.csv", as_csv(table.figures))
             write_text(target / f"{table.name}.md", as_markdown(table.shown))
             write_text(target / f"{table.name}.tex", as_latex(table.shown))
-        write_text(target / "index.html", templates.get_template("comparison.html").render(tables=tables, figures=figures))
+        write_text(
+            target / "index.html", templates.get_template("comparison.html").render(tables=tables, figures=figures)
+        )
     return tables, left_out

@@ -68,7 +68,9 @@ def find_samples(root: Path, limit: int | None, all_damage: bool) -> tuple[list[
                 left_out[source.name] = str(error)
     samples = []
     for (name, is_clean), found in datasets.items():
-        chosen = [found[index * len(found) // limit] for index in range(limit)] if limit and limit < len(found) else found
+        chosen = (
+            [found[index * len(found) // limit] for index in range(limit)] if limit and limit < len(found) else found
+        )
         if not is_clean:
             samples += chosen
             continue

@@ -30,7 +30,9 @@ PAGE_CROP = 768, 1024
 Crops = dict[str, list[Pixels]]
 
 
-def draw_figures(samples: list[Sample], settings: EvaluationSettings, folder: Path) -> tuple[list[Path], list[dict[str, Any]]]:
+def draw_figures(
+    samples: list[Sample], settings: EvaluationSettings, folder: Path
+) -> tuple[list[Path], list[dict[str, Any]]]:
     """Returns the pictures, and a row about the gates of each model that has an embedder."""
     patches, pages = _damaged_crops(samples)
     cleaners = {name: load_cleaner(model, settings.device) for name, model in system_names(settings.model).items()}
@@ -71,7 +73,9 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
             noisy = to_rgb(damaged(original, kind, (number + 1) % 3 + 1, random))
             shown = (to_grey(original) < 128), cv2.absdiff(noisy, to_rgb(original)).max(2) > 8
             for crops, (height, width), count in ((patches, (PATCH, PATCH), PATCHES_PER_PAGE), (pages, PAGE_CROP, 1)):
-                corners = itertools.product(range(0, len(noisy) - height + 1, PATCH), range(0, noisy.shape[1] - width + 1, PATCH))
+                corners = itertools.product(
+                    range(0, len(noisy) - height + 1, PATCH), range(0, noisy.shape[1] - width + 1, PATCH)
+                )
                 areas = [np.s_[y : y + height, x : x + width] for y, x in corners]
                 areas.sort(key=lambda area: (min(min(mask[area].mean() for mask in shown), 0.015), random.random()))
                 fit = [area for area in areas[-count:] if min(mask[area].mean() for mask in shown) >= 0.015]
@@ -83,7 +87,9 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
 def _look(cleaner: Cleaner, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
     """The kind named for each patch, and each layer's gates as (patches, channels)."""
     network = cleaner.network
-    embedding = network.embed((torch.from_numpy(np.stack(patches)).permute(0, 3, 1, 2) / 255).to(cleaner.device, cleaner.precision))
+    embedding = network.embed(
+        (torch.from_numpy(np.stack(patches)).permute(0, 3, 1, 2) / 255).to(cleaner.device, cleaner.precision)
+    )
     layers = [module for module in network.generators.modules() if isinstance(module, Gate)]
     gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
     return network.classify(embedding).argmax(1).cpu().numpy(), gates
@@ -95,7 +101,9 @@ def gate_correlations(gates: tuple[list[NDArray], ...]) -> NDArray:
     for first, second, layer in np.ndindex(result.shape):
         ours, theirs = (_standardised(gates[kind][layer]) for kind in (first, second))
         pairs = ours @ theirs.T
-        result[first, second, layer] = pairs[~np.eye(len(pairs), dtype=bool)].mean() if first == second else pairs.mean()
+        result[first, second, layer] = (
+            pairs[~np.eye(len(pairs), dtype=bool)].mean() if first == second else pairs.mean()
+        )
     return result
 
 
@@ -129,7 +137,9 @@ def _before_and_after(crops: Crops, cleaners: dict[str, Cleaner]) -> Figure:
     height, width = crops[KINDS[0]][0].shape[:2]
     side = min(width / 130, 4.5)
     figure = Figure((side * (len(cleaners) + 1), side * height / width * len(KINDS) + 0.4), layout="constrained")
-    for kind, row in zip(KINDS, figure.subplots(len(KINDS), len(cleaners) + 1, subplot_kw={"xticks": [], "yticks": []})):
+    for kind, row in zip(
+        KINDS, figure.subplots(len(KINDS), len(cleaners) + 1, subplot_kw={"xticks": [], "yticks": []})
+    ):
         noisy = crops[kind][0]
         row[0].set_ylabel(kind)
         images = {"noisy": noisy} | {name: cleaner.restore([noisy])[0].page for name, cleaner in cleaners.items()}

@@ -29,7 +29,7 @@ from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, to_grey, to_png
 from evaluation.metrics import count_against, mismatch, psnr
 from evaluation.paper.datasets import Loaded, Sample
-from evaluation.paper.settings import EvaluationSettings
+from evaluation.paper.settings import Baseline, EvaluationSettings
 
 Views = dict[str, dict[str, Any]]
 """The text, and the PSNR where there is one, of each image that a system gives. The main one is named ''."""
@@ -49,7 +49,7 @@ def prepare(settings: EvaluationSettings) -> None:
 
 def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[dict[str, Any]]:
     """One row for each system."""
-    page, read = sample.load(), partial(_read, settings.lang)
+    page = sample.load()
 
     def cached(pixels: Pixels, system: str, compute: Callable[[], Views]) -> Views:
         about = json.dumps([system, settings.lang, version("docclean"), version("tesserocr"), pixels.shape])
@@ -59,17 +59,12 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
         return dict(json.loads(kept.read_text()))
 
     def as_it_is(pixels: Pixels) -> Views:
-        return cached(pixels, "raw", lambda: {"": {"text": read(pixels)}})
+        return cached(pixels, "raw", lambda: {"": {"text": _read(settings.lang, pixels)}})
 
     systems = {"raw": as_it_is(page.pixels)}
-    baselines: dict[str, Callable[[Pixels], str]] = {
-        "resized": lambda scaled: read(scaled, 300),
-        "sauvola": lambda scaled: read(sauvola(to_grey(scaled)), 300),
-        "ocrmypdf": partial(_ocrmypdf, settings.lang),
-    }
-    for name in settings.baseline:
-        if name != "ocrmypdf" or shutil.which(name):
-            systems[name] = cached(page.pixels, name, lambda: {"": {"text": baselines[name](at_working_scale(page.pixels))}})  # noqa: B023
+    for baseline in settings.baseline:
+        if baseline != "ocrmypdf" or shutil.which(baseline):
+            systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, settings.lang))
     original = "" if page.original is None else _digest(page.original).hex()
     for name, model in system_names(settings.model).items():
         systems[name] = cached(page.pixels, fingerprint(model) + original, partial(_through, model, page, settings))
@@ -99,6 +94,13 @@ def _read(lang: str, pixels: Pixels, dpi: int = 0) -> str:
     with suppress(ReadingTimedOut):
         return text_of(Tesseract(lang).read(to_grey(pixels), dpi=dpi))
     return ""
+
+
+def _baseline(name: Baseline, pixels: Pixels, lang: str) -> Views:
+    scaled = at_working_scale(pixels)
+    if name == "ocrmypdf":
+        return {"": {"text": _ocrmypdf(lang, scaled)}}
+    return {"": {"text": _read(lang, sauvola(to_grey(scaled)) if name == "sauvola" else scaled, 300)}}
 
 
 def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:

@@ -37,7 +37,9 @@ class Table:
         return across.rename_axis(columns=None).reset_index()
 
 
-def with_interval(name: str, pages: pd.DataFrame, of_means: Callable[..., NDArray] = lambda mean: mean) -> dict[str, float]:
+def with_interval(
+    name: str, pages: pd.DataFrame, of_means: Callable[..., NDArray] = lambda mean: mean
+) -> dict[str, float]:
     """A statistic of the columns' means, and its 95% bootstrap interval over pages."""
     values = pages.dropna().to_numpy(float)
     if not len(values):
@@ -56,7 +58,9 @@ def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
 
     rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", *F1_COUNTS], sort=False))
     if len(part := rows[rows["deterioration"].notna() & (rows["system"] != "original")]):
-        table = by_system(part, lambda pages: _paper_figures(pages, "deterioration") | with_interval("PSNR, dB", pages[["psnr"]]))
+        table = by_system(
+            part, lambda pages: _paper_figures(pages, "deterioration") | with_interval("PSNR, dB", pages[["psnr"]])
+        )
         yield Table("table2", "Table 2: deterioration against the clean original", table, systems_across=True)
     if len(part := rows[rows["improvement"].notna() & (rows["system"] != "raw")]):
         table = by_system(part, lambda pages: _paper_figures(pages, "improvement"))

@@ -14,7 +14,7 @@ class EvaluationSettings(BaseModel):
     """'default' or the path of a checkpoint. May be repeated."""
     baseline: list[Baseline] = ["resized", "sauvola", "ocrmypdf"]
     """Rows without a network, beside raw. OCRmyPDF is left out if it is not installed. May be repeated."""
-    pages: int | None = Field(None, ge=1)
+    pages: int | None = Field(default=None, ge=1)
     """At most this many pages of each dataset, evenly spaced."""
     damage: bool = False
     """Also test born-digital pages untouched, and under each kind of damage at three strengths."""
@@ -22,5 +22,5 @@ class EvaluationSettings(BaseModel):
     """Tesseract's languages."""
     device: str = "auto"
     """'auto', 'cpu', 'cuda' or 'cuda:N'."""
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     """Pages in progress at once. By default one for each core."""

@@ -59,8 +59,19 @@ def write_html(summary: Summary, ledger: Ledger, output: Output) -> None:
     write("pages.js", f"showPages({json.dumps(rows, separators=(',', ':'))})")
     for position, (dataset, part) in enumerate(pages.groupby("dataset")):
         listed = [rows[index] for index in part.index[:LISTED]]
-        overview = {"verdict": verdict(part), "table": table[position : position + 1], "plots": _plots(part)}
-        render(f"datasets/{tag_of(str(dataset))}.html", "overview.html", dataset=dataset, rows=listed, total=len(part), **overview)
+        overview: dict[str, Any] = {
+            "verdict": verdict(part),
+            "table": table[position : position + 1],
+            "plots": _plots(part),
+        }
+        render(
+            f"datasets/{tag_of(str(dataset))}.html",
+            "overview.html",
+            dataset=dataset,
+            rows=listed,
+            total=len(part),
+            **overview,
+        )
     overview = {"verdict": verdict(pages), "table": table, "plots": _plots(pages), "summary": summary}
     render("index.html", "overview.html", dataset=None, rows=rows[:LISTED], total=len(pages), **overview)
     for folder in ("pages", "datasets"):
@@ -114,7 +125,9 @@ def _plots(pages: pd.DataFrame) -> list[dict[str, Any]]:
             measure, columns = "mismatch", {"cleaned against raw": "mismatch"}
         series = {name: np.histogram(part[column].dropna(), BIN_EDGES)[0].tolist() for name, column in columns.items()}
         if tallest := max(map(max, series.values())):
-            plots.append({"dataset": dataset, "measure": measure, "labels": labels, "series": series, "tallest": tallest})
+            plots.append(
+                {"dataset": dataset, "measure": measure, "labels": labels, "series": series, "tallest": tallest}
+            )
     return plots
 
 

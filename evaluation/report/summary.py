@@ -61,13 +61,15 @@ def summarise(run: Run) -> Summary:
     failures += [(name, error.cause, error.remedy, True) for name, error in run.clashes.items()]
     notes = [(name, "waiting", "It is still being copied in, and is left for the next run.") for name in run.waiting]
     notes += [(entry.name, "done", entry.note) for entry in entries if entry.note]
-    notes += [(name, "done", note) for name, note in pages.groupby("file")["truth_note"].first().dropna().items()]
+    notes += [(str(name), "done", note) for name, note in pages.groupby("file")["truth_note"].first().dropna().items()]
     notes += [(name, "skipped", "It is not a PDF or an image.") for name in run.listing.skipped]
     rows = [{"dataset": name} | dataset_row(part) for name, part in pages.groupby("dataset")]
     return Summary(
         pages,
         pd.DataFrame(rows, columns=["dataset", *dataset_row(pages[:0])]),
-        pd.DataFrame(failures, columns=["file", "cause", "remedy", "new"]).sort_values(["new", "file"], ascending=[False, True]),
+        pd.DataFrame(failures, columns=["file", "cause", "remedy", "new"]).sort_values(
+            ["new", "file"], ascending=[False, True]
+        ),
         pd.DataFrame(notes, columns=["file", "status", "note"]),
     )
 
@@ -138,7 +140,8 @@ def verdict(pages: pd.DataFrame) -> str:
     elif row["mismatch_mean"] is not None and row["raw_confidence"] and row["confidence"]:
         answer = (
             f"Cleaning changed {row['mismatch_mean']:.1f}% of the words on an average page, and confidence went from "
-            f"{row['raw_confidence']:.0f} to {row['confidence']:.0f}. Without truth files, that shows change, not correctness."
+            f"{row['raw_confidence']:.0f} to {row['confidence']:.0f}. "
+            "Without truth files, that shows change, not correctness."
         )
     else:
         answer = "There are no raw readings of scanned text to compare with."

@@ -1,0 +1,133 @@
+"""The shipped model, and the way it is run."""
+
+import json
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from safetensors.torch import save_file
+
+from docclean import Cleaner
+from docclean.damage_kinds import KINDS
+from docclean.errors import SetupError
+from docclean.model.checkpoint import Checkpoint
+from docclean.ocr.tesseract import Tesseract
+from docclean.ocr.words import text_of
+from docclean.pages.pixels import to_grey
+from docclean.training import supplies
+from evaluation.metrics import count_against, psnr
+from evaluation.paper.damage import damaged
+from tests.helpers import TEXT, page
+
+GREY = np.asarray(page())
+SPECKLED = damaged(np.asarray(page("\n".join([TEXT] * 4), (1024, 896))), "salt_pepper", 2, Random(0))
+
+
+def test_pillow_images_come_back_at_their_own_size(cleaner):
+    pages = [page(), page(em=18, size=(333, 141)).convert("P"), supplies.photographs()[0], Image.new("1", (1, 1))]
+    results = cleaner(pages)
+    assert [image.size for image in results] == [image.size for image in pages]
+    assert [image.mode for image in results] == ["L", "L", "RGB", "L"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_damage_is_named_and_undone(cleaner, kind):
+    original = np.asarray(page("\n".join([TEXT] * 2), (2048, 512)))
+    noisy = damaged(original, kind, 3, Random(1))
+    [result] = cleaner.restore([noisy])
+    assert max(result.damage, key=result.damage.get) == kind
+    assert psnr(original, result.page) > psnr(original, noisy) + 1
+    counts = count_against(f"{TEXT} {TEXT}", text_of(Tesseract().read(result.lettering, dpi=300)))
+    assert counts.right >= 0.85 * counts.wanted
+
+
+def test_a_clean_page_is_left_alone(cleaner):
+    assert psnr(GREY, np.asarray(cleaner([page()])[0])) > 40
+
+
+def drawn(*arguments, **options):
+    image = page(size=(800, 512)).convert("RGB")
+    ImageDraw.Draw(image).text((60, 300), *arguments, **options)
+    return image
+
+
+def face(name, size):
+    return supplies.font(supplies.FOLDER / "fonts" / f"{name}.woff", size)
+
+
+def stamped():
+    image = drawn("PAID", (200, 20, 30), face("arimo-700-normal", 110))
+    ImageDraw.Draw(image).rectangle((40, 290, 340, 430), outline=(200, 20, 30), width=7)
+    return image
+
+
+def with_photograph():
+    image = drawn("")
+    image.paste(supplies.photographs()[3].crop((100, 100, 500, 300)), (60, 300))
+    return image
+
+
+CONTENT = {
+    "stamp": stamped,
+    "photograph": with_photograph,
+    "signature": lambda: drawn("Miriam Okafor", (20, 30, 120), face("mrs-saint-delafield-400-normal", 110)),
+    "leaders": lambda: drawn("Rent . . . . . . . . . . 4.5", "black", face("tinos-400-normal", 40)),
+    "small print": lambda: drawn("Interest of 0.25 is due.", "black", face("arimo-400-normal", 22)),
+    "japanese": lambda: drawn(
+        "".join(supplies.ideographs(supplies.JAPANESE[0])[:14]), "black", font=supplies.font(supplies.JAPANESE[0], 42)
+    ),
+}
+
+
+@pytest.mark.parametrize("content", CONTENT)
+def test_content_survives_on_a_speckled_page(cleaner, content):
+    original = np.asarray(CONTENT[content]())
+    [result] = cleaner.restore([damaged(original, "salt_pepper", 1, Random(0))])
+    ink = to_grey(original)[280:] < 128
+    assert (to_grey(result.page)[280:][ink] < 180).mean() > 0.9
+
+
+def test_tiles_leave_no_seams(cleaner, monkeypatch):
+    [whole] = cleaner.restore([SPECKLED])
+    monkeypatch.setattr(cleaner, "tile_pixels", 450_000)
+    [tiled] = cleaner.restore([SPECKLED])
+    assert psnr(whole.page, tiled.page) > 45 and psnr(whole.lettering, tiled.lettering) > 45
+
+
+def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
+    cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
+    pages = [damaged(GREY, "salt_pepper", strength, Random(0)) for strength in (1, 2, 3)]
+    alone, sizes = cleaner.restore(pages), []
+
+    def little_memory(module, inputs):
+        sizes.append(len(inputs[0]))
+        if sizes[-1] > 2:
+            raise torch.OutOfMemoryError
+
+    cleaner.network.register_forward_pre_hook(little_memory)
+    cleaner.batch_pixels, cleaner.tile_pixels = 1_000_000, 500_000
+    together = cleaner.restore(pages)
+    assert sizes == [3, 2, 1]
+    assert all(psnr(one.page, other.page) > 55 for one, other in zip(alone, together))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+def test_cuda_agrees_with_the_cpu(cleaner):
+    pages = [SPECKLED, GREY, SPECKLED]
+    for on_cpu, on_gpu in zip(cleaner.restore(pages), Cleaner.load(device="cuda").restore(pages)):
+        assert psnr(on_cpu.page, on_gpu.page) > 40 and psnr(on_cpu.lettering, on_gpu.lettering) > 40
+
+
+def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):
+    torch.save({}, tmp_path / "pickle")
+    save_file({"x": torch.zeros(1)}, tmp_path / "newer", {"docclean": json.dumps({"format": 99})})
+    for name, message in [("absent", "no model"), ("pickle", "not a whole"), ("newer", "newer")]:
+        with pytest.raises(SetupError, match=message):
+            Cleaner.load(tmp_path / name)
+
+
+def test_the_default_model_has_been_through_both_stages():
+    stages = {stage for record in Checkpoint.load("default").history for stage in record.get("stages", [])}
+    assert {"paired", "both"} <= stages

@@ -1,0 +1,164 @@
+"""The paper's equations: which patch gates which generator, and which losses reach which parameters."""
+
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from docclean.model.generators import Gate
+from docclean.model.network import Architecture, Network
+from docclean.training.loop import on_device
+from docclean.training.material import UNLABELLED, Material
+from docclean.training.objective import clamped
+from docclean.training.systems import SYSTEMS
+from docclean.training.unpaired import Cycle, History, Variant
+
+MOE = SYSTEMS["moe"].architecture
+
+
+def make(architecture=MOE, variant=Variant(), labels=(0, 1, 2, 3)):
+    torch.manual_seed(0)
+    noise = np.random.default_rng(0)
+    material = Material({label: [noise.integers(0, 256, (64, 64), np.uint8)] for label in labels})
+    network, cycle = Network(architecture), Cycle(material, 2, 64, architecture, variant)
+    for parameter in (*network.parameters(), *cycle.parameters()):
+        if not parameter.any():  # layers that start at zero would hide the paths through them
+            torch.nn.init.normal_(parameter, std=0.01)
+    return network, cycle, on_device(cycle.draw(Random(0), 0), torch.device("cpu"))
+
+
+def reached(loss, network, cycle):
+    parts = {
+        "E": network.embedder.layers,
+        "C": network.embedder.classifier,
+        "H": network.generators[0].stem,
+        "G_H": network.generators[0].blocks[0].gate,
+        "F": cycle.dirtiers[0].stem,
+        "G_F": cycle.dirtiers[0].blocks[0].gate,
+        "D_Y": cycle.judges["clean 0"],
+        "D_X": cycle.judges["noisy 0"],
+    }
+    firsts = [next(part.parameters()) for part in parts.values()]
+    gradients = torch.autograd.grad(loss, firsts, allow_unused=True, retain_graph=True)
+    return {name for name, gradient in zip(parts, gradients) if gradient is not None and gradient.any()}
+
+
+def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
+    network, cycle, batch = make()
+    embedded, passes = [], []
+    network.embedder.register_forward_hook(lambda _, inputs, output: embedded.append((inputs[0], output)))
+    for name, generator in (("H", network.generators[0]), ("F", cycle.dirtiers[0])):
+        generator.register_forward_hook(
+            lambda _, inputs, output, name=name: passes.append((name, *inputs, output.page))
+        )
+    cycle(network, batch)
+    [(seen, embedding)] = embedded
+    assert seen is batch.noisy and all(gated_by is embedding for _, _, gated_by, _ in passes)
+    assert [name for name, *_ in passes] == ["H", "F", "F", "H"]
+    wanted = [batch.noisy, batch.clean, passes[0][3].clamp(0, 1), passes[1][3].clamp(0, 1)]
+    assert all(torch.allclose(given, image, atol=1e-6) for (_, given, _, _), image in zip(passes, wanted))
+
+
+def test_each_term_has_the_papers_value():
+    network, cycle, batch = make()
+    x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
+    forward, backward = network.generators[0], cycle.dirtiers[0]
+    judge_y, judge_x = cycle.judges["clean 0"], cycle.judges["noisy 0"]
+
+    def through(generator, image):
+        return generator(image, embedding).page.clamp(0, 1)
+
+    fake_y, fake_x = through(forward, x), through(backward, y)
+    gates = forward(x, embedding).gates + backward(y, embedding).gates
+    wanted = {
+        "adversarial": ((judge_y(fake_y) - 1) ** 2).mean() + ((judge_x(fake_x) - 1) ** 2).mean(),
+        "cycle": 10 * ((through(backward, fake_y) - x).abs().mean() + (through(forward, fake_x) - y).abs().mean()),
+        "gate norm": 0.1 / 20 * sum(gate.mean() for gate in gates),
+        "classifier": F.cross_entropy(network.classify(embedding), batch.kinds.argmax(1)),
+        "judge": sum(
+            ((d(true) - 1) ** 2 + d(fake) ** 2).mean() for d, true, fake in [(judge_y, y, fake_y), (judge_x, x, fake_x)]
+        )
+        / 2,
+    }
+    assert len(gates) == 18
+    losses = cycle(network, batch) | cycle.judge()
+    assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
+        {n: v.item() for n, v in wanted.items()}, rel=1e-4
+    )
+
+
+def test_each_loss_reaches_its_own_parameters():
+    network, cycle, batch = make()
+    losses = cycle(network, batch) | cycle.judge()
+    generators = {"E", "H", "G_H", "F", "G_F"}
+    assert {name: reached(loss, network, cycle) for name, loss in losses.items()} == {
+        "adversarial": generators | {"D_X", "D_Y"},
+        "cycle": generators,
+        "gate norm": {"E", "G_H", "G_F"},
+        "classifier": {"E", "C"},
+        "judge": {"D_X", "D_Y"},
+    }
+
+
+def test_the_cycle_reaches_the_lettering_plane():
+    network, cycle, batch = make(Architecture(gated=True, classifier=True, lettering=True))
+    sum(cycle(network, batch).values()).backward()
+    assert network.generators[0].lettering_head.weight.grad.any()
+
+
+@pytest.mark.parametrize(
+    ("system", "terms"),
+    [
+        ("moe-no-classifier", {"gate norm"}),
+        ("moe-autoencoder", {"gate norm", "autoencoder"}),
+        ("cyclegan", set()),
+        ("cyclegan-per-noise", {"classifier"}),
+    ],
+)
+def test_each_ablation_has_its_terms(system, terms):
+    network, cycle, batch = make(SYSTEMS[system].architecture, SYSTEMS[system].variant)
+    assert set(cycle(network, batch)) == {"adversarial", "cycle"} | terms
+
+
+def test_unlabelled_scans_teach_the_classifier_nothing():
+    network, cycle, batch = make(labels=[UNLABELLED])
+    assert "classifier" not in cycle(network, batch)
+
+
+def test_a_per_noise_step_trains_only_the_generator_of_its_kind():
+    network, cycle, batch = make(SYSTEMS["cyclegan-per-noise"].architecture, labels=[2])
+    sum(cycle(network, batch).values()).backward()
+    assert [generator.stem.weight.grad is not None for generator in network.generators] == [False, False, True, False]
+
+
+def test_the_sequential_system_sees_salt_and_pepper_first():
+    _, cycle, _ = make(Architecture(), SYSTEMS["cyclegan-sequential"].variant)
+    for progress, kinds in ((0.1, {0}), (0.9, {1, 2, 3})):
+        assert {int(row.argmax()) for seed in range(8) for row in cycle.draw(Random(seed), progress).kinds} == kinds
+
+
+def test_the_papers_generator_has_nine_gates_of_256_experts_and_a_closed_gate_silences_its_block():
+    network = Network(SYSTEMS["moe-resnet"].architecture)
+    gates = [module for module in network.modules() if isinstance(module, Gate)]
+    assert [gate.out_channels for gate in gates] == [256] * 9
+    for parameter in gates[4].parameters():
+        torch.nn.init.zeros_(parameter)
+    image = torch.rand(2, 3, 32, 32)
+    network(image, network.embed(image)).page.square().sum().backward()
+    assert [bool(block[0].weight.grad.any()) for block in network.generators[0].experts[3:6]] == [True, False, True]
+
+
+def test_history_holds_fifty_and_replays_about_half():
+    torch.manual_seed(0)
+    history = History()
+    shown = torch.cat([history.mix(torch.tensor([float(number)])) for number in range(450)])
+    assert len(history.images) == 50 and shown[:50].tolist() == list(range(50))
+    assert (shown[50:] < torch.arange(50, 450)).float().mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_pixel_out_of_range_is_pulled_back_but_never_pushed_further():
+    pixels = torch.tensor([1.5, 1.5, -0.5, -0.5, 0.5], requires_grad=True)
+    clamped(pixels).backward(torch.tensor([1.0, -1, 1, -1, -1]))
+    assert pixels.grad.tolist() == [1, 0, 0, -1, -1]

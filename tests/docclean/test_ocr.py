@@ -1,0 +1,131 @@
+import shutil
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from docclean.batch.page_reader import PageReader
+from docclean.batch.settings import Settings
+from docclean.errors import PassingFault, SetupError
+from docclean.ocr import tesseract
+from docclean.ocr.decoding import decode
+from docclean.ocr.merge import merge
+from docclean.ocr.second_look import SecondLook
+from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
+from docclean.ocr.words import Word, text_of, words_of
+from docclean.pages.measure import TextSize
+from docclean.pages.page import Page
+from tests.helpers import TEXT, page
+
+GREY = np.asarray(page())
+
+
+def line(*words, top=0):
+    return [
+        Word(text, (100 * place, top, 100 * place + 80, top + 30), sure) for place, (text, sure) in enumerate(words)
+    ]
+
+
+@pytest.mark.parametrize("engine", ["resident", "command"])
+def test_either_engine_reads_and_survives_a_time_out(engine):
+    with pytest.raises(ReadingTimedOut):
+        Tesseract(timeout=0.001, engine=engine).read(GREY)
+    assert text_of(Tesseract(engine=engine).read(GREY)) == TEXT + "\n"
+
+
+def test_a_resident_tesseract_that_crashes_is_replaced():
+    Tesseract().read(GREY)
+    process = tesseract._per_thread.child.process
+    process.send_signal(19)  # stopped, so that it dies in the middle of the next reading
+    threading.Timer(0.2, process.kill).start()
+    assert text_of(Tesseract().read(GREY)) == TEXT + "\n"
+
+
+def test_a_tesseract_that_always_crashes_is_a_passing_fault(tmp_path, monkeypatch):
+    tesseract.installed_languages()
+    script = f'#!/bin/sh\n[ "$1" = --version ] && exec {shutil.which("tesseract")} "$1"\nkill -SEGV $$\n'
+    (tmp_path / "tesseract").write_text(script)
+    (tmp_path / "tesseract").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    with pytest.raises(PassingFault, match="crashed twice"):
+        Tesseract(engine="command").read(GREY)
+
+
+def test_one_missing_language_among_several_is_named():
+    with pytest.raises(SetupError, match="'klingon'"):
+        require_languages("eng+klingon")
+
+
+def test_each_word_comes_from_the_surer_reading():
+    cleaned, raw = line(("Tota1", 40), ("41.50", 95), ("Zqx", 5)), line(("Total", 90), ("47.50", 60))
+    assert text_of(merge([cleaned], [raw], [])) == "Total 41.50 Zqx\n"
+
+
+def test_sure_words_that_cleaning_lost_come_back_in_their_place():
+    cleaned = [line(("first", 95)), line(("third", 95), top=200)]
+    raw = [line(("first", 95), ("line", 95)), line(("second", 95), ("xq", 20), top=100)]
+    assert text_of(merge(cleaned, raw, [])) == "first line\nsecond\nthird\n"
+
+
+def test_a_word_that_one_reading_splits_is_not_doubled():
+    halves = [Word("har", (0, 0, 35, 30), 50), Word("bovr", (42, 0, 80, 30), 50)]
+    assert text_of(merge([halves], [line(("harbour", 90))], [])) == "harbour\n"
+
+
+def test_a_reading_of_part_of_a_word_does_not_replace_the_whole():
+    part = [Word("1", (0, 0, 20, 30), 99)]
+    assert text_of(merge([line(("1,250.00", 30))], [part], [part])) == "1,250.00\n"
+
+
+def test_the_english_dictionary_has_no_say_in_other_languages():
+    cleaned, raw = [line(("Rechnung", 80), ("bist", 80))], [line(("Rechnung", 80), ("best", 70))]
+    assert text_of(merge(cleaned, raw, [], english=False)) == "Rechnung bist\n"
+
+
+words = st.tuples(st.text("abc123.", min_size=1, max_size=6), st.floats(0, 100))
+readings = st.lists(st.lists(words, min_size=1, max_size=5), max_size=4).map(
+    lambda lines: [line(*each, top=50 * number) for number, each in enumerate(lines)]
+)
+
+
+@given(readings, readings, readings)
+def test_merging_drops_no_place_doubles_none_and_invents_nothing(cleaned, raw, second):
+    merged = words_of(merge(cleaned, raw, second))
+    boxes = [word.box for word in merged]
+    assert len(set(boxes)) == len(boxes)
+    assert {word.box for word in words_of(cleaned)} <= set(boxes)
+    assert set(merged) <= set(words_of(cleaned + raw + second))
+    assert merge(cleaned, [], []) == merge(cleaned, cleaned, cleaned) == cleaned
+
+
+@pytest.mark.parametrize(
+    ("best", "doubt", "wanted"), [("oake", 0.1, "cake"), ("oake", 0.0001, "oake"), ("oak3", 0.1, "oak3")]
+)
+def test_only_doubtful_letters_of_plain_words_are_respelled(best, doubt, wanted):
+    characters, chances = " oakec3", np.zeros((4, 8))
+    chances[range(4), [characters.index(letter) for letter in best]] = 0.9
+    chances[0, characters.index("c")] = doubt
+    assert [word.text for word in decode(chances, characters, (0, 0, 80, 30), (0, 0, 80, 30))] == [wanted]
+
+
+def test_the_second_look_reads_what_tesseract_passed_over_across_or_down_the_page(cleaner):
+    sheet = Image.new("L", (700, 500), 255)
+    sheet.paste(page("Amount due", (400, 130)))
+    sheet.paste(page("71543927", (300, 130), font="arimo-700-normal").rotate(-90, expand=True), (520, 150))
+    [result] = cleaner.restore([np.asarray(sheet)])
+    reading = SecondLook(cleaner.network.recogniser)(result.lettering, np.asarray(sheet), [])
+    assert sorted(text_of(reading).split()) == ["71543927", "Amount", "due"]
+
+
+def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkeypatch):
+    monkeypatch.setattr("docclean.batch.page_reader.measure_text", lambda pixels: TextSize(400, False))
+    assert PageReader(cleaner, Settings())(Page(GREY, None)).texts.cleaned == TEXT + "\n"
+
+
+def test_no_compare_reads_the_raw_page_only_when_unsure(cleaner):
+    reader = PageReader(cleaner, Settings(compare=False))
+    assert reader(Page(GREY, None)).texts.raw is None
+    assert reader(Page(np.asarray(page(em=6, size=(200, 60))), None)).texts.raw is not None

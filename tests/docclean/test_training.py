@@ -1,0 +1,120 @@
+from random import Random
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+
+from docclean import Cleaner
+from docclean.damage_kinds import KINDS
+from docclean.errors import SetupError
+from docclean.model.checkpoint import Checkpoint
+from docclean.model.recogniser import cut_strips, window_around
+from docclean.ocr.tesseract import installed_languages
+from docclean.ocr.words import Word
+from docclean.training import labelling
+from docclean.training.damage import Damage
+from docclean.training.settings import SystemName, TrainingSettings
+from docclean.training.train import train
+from docclean.training.traineddata import stock_recogniser
+from docclean.training.typeset import typeset
+from evaluation.paper.datasets import build_noisy
+from tests.helpers import TEXT, page, scan_pdf
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages")
+    (root / "clean").mkdir()
+    scan_pdf(*[page()] * 4).save(root / "clean/pages.pdf")
+    assert build_noisy(root / "clean", root / "noisy", None) == 4
+    assert sorted(folder.name for folder in (root / "noisy").iterdir()) == sorted(KINDS)
+    return {"noisy": [root / "noisy"], "clean": [root / "clean"], "device": "cpu"}
+
+
+def weights(checkpoint):
+    return torch.cat([parameter.detach().flatten() for parameter in checkpoint.network.parameters()])
+
+
+@pytest.mark.parametrize("system", get_args(SystemName))
+def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path):
+    out, steps = tmp_path / "model.safetensors", 1 if system == "moe-resnet" else 4
+    trained = train(TrainingSettings(system=system, steps=steps, out=out, **folders))
+    torch.manual_seed(0)
+    assert not torch.equal(weights(trained), weights(Checkpoint(type(trained.network)(trained.network.architecture))))
+    assert Checkpoint.load(out).history[-1]["steps"] == steps
+    assert Cleaner.load(out)([page(size=(250, 120))])[0].size == (250, 120)
+    assert {"losses.csv", "losses.png", "samples.png"} <= {path.name for path in tmp_path.glob("*.training/*")}
+
+
+def test_a_run_that_is_cut_short_resumes_to_the_same_weights(folders, tmp_path, monkeypatch):
+    monkeypatch.setattr("docclean.training.journal.SAVE_EVERY_SECONDS", (0, 0))
+    settings = TrainingSettings(objective="unpaired", steps=4, out=tmp_path / "model", **folders)
+    unbroken, statuses = train(settings), []
+
+    def interrupt(progress, status):
+        if progress == 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(settings, interrupt)
+    resumed = train(settings, lambda progress, status: statuses.append(progress))
+    assert statuses == [0, 0.75, 1]
+    assert torch.equal(weights(resumed), weights(unbroken))
+
+
+def test_adapting_reaches_the_lettering_and_leaves_the_recogniser(folders, tmp_path):
+    before = Checkpoint.load("default")
+    after = train(TrainingSettings(init="default", noisy=folders["noisy"], steps=2, out=tmp_path / "model"))
+    assert after.history[:-1] == before.history and after.history[-1]["real lines"] > 0
+    heads = [each.network.generators[0].lettering_head.weight for each in (before, after)]
+    assert not torch.equal(heads[0], heads[1].cpu())
+    assert torch.equal(before.network.recogniser.output.weight, after.network.recogniser.output.weight.cpu())
+
+
+def test_the_recogniser_stage_leaves_the_cleaner_and_a_spent_budget_ends_the_run(tmp_path):
+    before = Checkpoint.load("default").network
+    after = train(
+        TrainingSettings(init="default", objective="recogniser", minutes=1e-4, out=tmp_path / "m", device="cpu")
+    )
+    assert after.history[-1]["steps"] == 1
+    assert torch.equal(before.generators[0].stem.weight, after.network.generators[0].stem.weight)
+    assert not torch.equal(before.recogniser.output.weight, after.network.recogniser.output.weight)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"system": "cyclegan"}, "--noisy"),
+        ({"system": "rednet", "init": "default"}, "another kind of network"),
+        ({"system": "rednet", "objective": "paired"}, "is for moe"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused(options, message, tmp_path):
+    with pytest.raises(SetupError, match=message):
+        train(TrainingSettings(out=tmp_path / "model", **options))
+
+
+def test_the_critic_reads_as_tesseract_does():
+    critic = stock_recogniser((installed_languages()[0] / "eng.traineddata").read_bytes())
+    plane, truth = torch.tensor(np.asarray(page()))[None], TEXT.split("\n")[0]
+    # The short strip is padded to the long one's width, which must not matter.
+    strips = cut_strips([plane] * 2, [window_around((40, 48, 630, 86)), window_around((40, 48, 105, 78))])
+    assert critic.surprise(critic(strips), strips.frames, [truth, "The"]).max() < 2
+    assert critic.surprise(critic(strips), strips.frames, [truth.replace("415", "476"), "Tho"]).min() > 4
+
+
+def test_a_transcription_in_capitals_corrects_words_and_keeps_their_case():
+    seen = ["Tota1", "RMO.50", "xx", "cash"]
+    reading = [[Word(text, (100 * place, 0, 100 * place + 80, 30)) for place, text in enumerate(seen)]]
+    [labels] = labelling.transcribed(reading, [Word("TOTAL RM0.50 TENDERED CASH", (0, -5, 400, 35))])
+    assert [label and label.text for label in labels] == ["Total", "RM0.50", None, "cash"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_synthetic_pages_follow_their_seed(seed):
+    def made():
+        patch = typeset(random := Random(seed), 160, 384)
+        return Damage(patch.page, random).scan(patch.plain).pixels
+
+    assert made().shape == (160, 384, 3) and np.array_equal(made(), made())

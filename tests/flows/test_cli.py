@@ -1,0 +1,81 @@
+"""The commands as users type them, on Prefect's temporary server."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+
+import pandas as pd
+import psutil
+import pytest
+from PIL import Image
+
+from docclean.model.checkpoint import Checkpoint
+from tests.helpers import BIN, ROOT, TEXT, docclean, page, scan_pdf, wait_until
+
+
+def test_the_samples_are_cleaned_and_reported(tmp_path):
+    result = docclean("run", ROOT / "data/samples", "out", cwd=tmp_path)
+    assert result.returncode == 0 and "Traceback" not in result.stderr
+    assert str(tmp_path / "out/report/index.html") in result.stdout
+    summary = pd.read_csv(tmp_path / "out/report/summary.csv")
+    assert list(summary["dataset"]) == ["contracts", "invoices"]
+    assert summary["delivered_word_error"].mean() < summary["raw_word_error"].mean() / 2
+
+
+def test_ctrl_c_and_a_kill_lose_nothing_and_a_bad_file_sets_the_exit_code(tmp_path):
+    source, out = tmp_path / "in", tmp_path / "out"
+    source.mkdir()
+    for number in range(12):
+        scan_pdf(page(), page()).save(source / f"{number}.pdf")
+    (source / "empty.pdf").touch()
+
+    def finished():
+        return {path: path.stat().st_mtime_ns for path in out.glob("text/*")}
+
+    for stop in (signal.SIGINT, signal.SIGKILL):
+        before = len(finished())
+        run = psutil.Popen(
+            [BIN / "docclean", "run", source, out, "--workers", "1"], stderr=subprocess.PIPE, process_group=0
+        )
+        wait_until(lambda before=before: len(finished()) > before + 1)
+        family = run.children(recursive=True)
+        os.killpg(run.pid, stop)
+        errors = run.communicate(timeout=60)[1]
+        assert stop == signal.SIGKILL or (run.returncode == 130 and b"Traceback" not in errors), errors.decode()
+        for orphan in family:
+            with suppress(psutil.NoSuchProcess):
+                orphan.kill()
+    earliest = min(finished().items(), key=lambda item: item[1])
+    result = docclean("run", source, out)
+    assert result.returncode == 1 and "empty.pdf: The file is empty." in result.stdout
+    assert earliest in finished().items()
+    assert [path.read_text() for path in finished()] == [f"{TEXT}\n\f{TEXT}\n"] * 12
+    assert not list(out.rglob("*.partial"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--lang", "eng+klingon"], "no data for the language 'klingon'"),
+        (["--model", "absent.safetensors"], "no model at absent.safetensors"),
+        (["--workers", "0"], "workers"),
+    ],
+)
+def test_a_wrong_set_up_is_said_before_any_work(tmp_path, arguments, message):
+    result = docclean("run", ROOT / "data/samples", tmp_path / "out", *arguments)
+    assert result.returncode == 2 and message in result.stderr and "Traceback" not in result.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_missing_tesseract_is_said_and_clean_does_without_it(tmp_path):
+    bare = os.environ | {"PATH": str(BIN)}
+    assert "Tesseract is not installed" in docclean("run", ROOT / "data/samples", tmp_path, env=bare).stderr
+    assert docclean("clean", ROOT / "data/samples/contracts", tmp_path, env=bare).returncode == 0
+    assert Image.open(tmp_path / "pages/lease.tif/0001.png").size == (1400, 700)
+
+
+def test_train(tmp_path):
+    result = docclean("train", "--system", "rednet", "--steps", 2, "--out", "model.safetensors", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert Checkpoint.load(tmp_path / "model.safetensors").network.architecture.generator == "rednet"

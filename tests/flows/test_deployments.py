@@ -1,0 +1,91 @@
+"""Deployments on a real Prefect server, and shards on a real Dask cluster."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from tests.helpers import BIN, ROOT, TEXT, docclean, free_port, page, wait_until
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    root, port = tmp_path_factory.mktemp("served"), free_port()
+    (root / "in").mkdir()
+    page().save(root / "in/first.png")
+    (root / "in/empty.pdf").touch()
+    quick = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "3"}
+    environment = os.environ | quick | {"PREFECT_HOME": str(root / "prefect")}
+    command = [BIN / "docclean", "serve", "in", "out", "--port", str(port), "--cron", "* * * * *", "--workers", "1"]
+    with (root / "log").open("w") as log:
+        server = psutil.Popen(command, cwd=root, env=environment, stdout=log, stderr=log)
+    try:
+        line = wait_until(lambda: re.search(r"PREFECT_API_URL=(\S+) .*--watch", (root / "log").read_text()))
+        with httpx.Client(base_url=line[1], trust_env=False, timeout=60) as api:
+            wait_until(lambda: len(api.post("/deployments/filter").json()) == 3)
+            yield root, line[0], api, environment | {"PREFECT_API_URL": line[1]}
+    finally:
+        family = server.children(recursive=True)
+        server.send_signal(signal.SIGINT)
+        for process in psutil.wait_procs([server, *family], timeout=15)[1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_file(served):
+    root, pasted, api, environment = served
+
+    def ended():
+        query = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}, "sort": "START_TIME_ASC"}
+        return api.post("/flow_runs/filter", json=query).json()
+
+    by_hand = subprocess.run(pasted, shell=True, env=environment, capture_output=True, text=True, timeout=240)
+    assert re.search("finished (successfully|in state)", by_hand.stdout + by_hand.stderr)
+    assert (root / "out/text/first.png.txt").read_text() == TEXT + "\n"
+    written = (root / "out/pdf/first.png.pdf").stat().st_mtime_ns
+    page("A later arrival").save(root / "in/.second.png")
+    (root / "in/.second.png").rename(root / "in/second.png")
+    wait_until((root / "out/text/second.png.txt").exists)
+    wait_until(lambda: ended()[-1]["auto_scheduled"] and len(ended()) > 1)
+    first, *later = ended()
+    assert first["state_type"] == "FAILED" and "empty.pdf" in first["state"]["message"]
+    assert {run["state_type"] for run in later} == {"COMPLETED"}
+    assert (root / "out/pdf/first.png.pdf").stat().st_mtime_ns == written
+    assert {"docclean-summary", "docclean-datasets"} <= {item["key"] for item in api.post("/artifacts/filter").json()}
+    assert api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
+    api.delete("/deployments/" + first["deployment_id"])
+
+
+def test_shards_run_on_dask_and_survive_the_loss_of_a_worker(served, tmp_path):
+    (source := tmp_path / "in").mkdir()
+    for number in range(16):
+        page().save(source / f"{number}.png")
+    killed = []
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster:
+
+        def kill_a_busy_worker():
+            wait_until(lambda: list(tmp_path.glob("out/text/*")))
+            busy = wait_until(lambda: [worker for worker in cluster.scheduler.workers.values() if worker.processing])
+            killed.append(cluster.workers[busy[0].name].pid)
+            os.kill(killed[0], signal.SIGKILL)
+
+        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        result = docclean("run", source, tmp_path / "out", "--dask", cluster.scheduler_address, env=served[3])
+    assert result.returncode == 0 and killed, result.stderr
+    assert [path.read_text() for path in tmp_path.glob("out/text/*")] == [TEXT + "\n"] * 16
+
+
+def test_the_entrypoints_of_prefect_yaml_are_our_flows():
+    entrypoints = re.findall(r"entrypoint: (\S+)", (ROOT / "prefect.yaml").read_text())
+    script = "import sys, prefect; print(*(prefect.flows.load_flow_from_entrypoint(e).name for e in sys.argv[1:]))"
+    result = subprocess.run([sys.executable, "-c", script, *entrypoints], cwd=ROOT, capture_output=True, text=True)
+    assert result.stdout.split() == ["clean-and-ocr", "train", "evaluate"], result.stderr
