@@ -8,7 +8,6 @@ from pathlib import Path
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
 from tabulate import tabulate
 
 from docclean.batch import workers
@@ -60,7 +59,7 @@ def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settin
         last_pruned = time.time()
 
         def execute(job: Job, shard: Shard) -> ShardResult:
-            if isinstance(result := call(job=quote(job), shard=quote(shard)), Exception):
+            if isinstance(result := call(job=job, shard=shard), Exception):
                 raise result
             return result
 

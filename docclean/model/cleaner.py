@@ -201,7 +201,7 @@ def _one_behind(batches: Iterator[_Running]) -> Iterator[tuple[list[_Job], Tenso
 
 
 def _to_bytes(image: Tensor) -> Tensor:
-    return image.float().mul_(255).add_(0.5).clamp_(0, 255).byte()
+    return image.float().mul(255).add_(0.5).clamp_(0, 255).byte()
 
 
 def at_original_size(original: Pixels, scaled: Pixels, restored: Pixels) -> Pixels:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from docclean.model.embedder import EMBEDDING
 
-DAMAGE_GAIN = 6  # lets the head reach confident logits at the small steps of fine-tuning
+HEAD_GAIN = 6  # lets a new head reach large outputs at the small steps of fine-tuning
 
 
 class Generated(NamedTuple):
@@ -75,6 +75,7 @@ class FastGenerator(nn.Module):
         self.blocks = nn.ModuleList(FastBlock(width, gated) for width in widths)
         self.down = nn.ModuleList([nn.Conv2d(fine, middle, 2, 2), nn.Conv2d(middle, coarse, 2, 2)])
         self.up = nn.ModuleList([nn.ConvTranspose2d(coarse, middle, 2, 2), nn.ConvTranspose2d(middle, fine, 2, 2)])
+        self.erase_head = _zeroed(nn.Conv2d(fine, 16, 1))
         self.page_head = _zeroed(nn.Conv2d(fine, 48, 3, padding=1))
         self.lettering_head = _zeroed(nn.Conv2d(fine, 16, 3, padding=1)) if lettering else None
         self.damage_head = (
@@ -94,12 +95,14 @@ class FastGenerator(nn.Module):
         coarse = through(self.down[1](middle), 2, 3, 4, 5)
         middle = through(self.up[0](coarse).add_(middle), 6, 7)
         fine = through(self.up[1](middle).add_(fine), 8)
+        # Fading an area to white is easy to predict; cancelling each speck in it by subtraction is not.
+        image = image.lerp(image.new_ones(()), F.pixel_shuffle(HEAD_GAIN * self.erase_head(fine), 4).to(image.dtype))
         page = image + F.pixel_shuffle(self.page_head(fine), 4)
         if self.lettering_head is None or self.damage_head is None:
             return Generated(page, tuple(gates))
         grey = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
         lettering = grey + F.pixel_shuffle(self.lettering_head(fine), 4)
-        return Generated(page, tuple(gates), lettering, DAMAGE_GAIN * self.damage_head(fine))
+        return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:

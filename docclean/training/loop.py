@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from random import Random
 
 import torch
@@ -69,11 +69,7 @@ class Trainer:
         judges = dict.fromkeys(p for objective in stage.objectives for p in objective.judges.parameters())
         learners = nn.ModuleList([self.network, *stage.objectives]).parameters()
         main = Optimiser((p for p in learners if p.requires_grad and p not in judges), stage.pace)
-        return (
-            [main, Optimiser(judges, replace(PAPER_PACE, adam=max(stage.pace.adam, PAPER_PACE.adam)))]
-            if judges
-            else [main]
-        )
+        return [main, Optimiser(judges, stage.pace.of_judges or PAPER_PACE)] if judges else [main]
 
     def run(self, clock: Clock, after_step: Callable[[Stage, dict[str, float]], None]) -> None:
         self.modules.train()
@@ -105,6 +101,7 @@ class Trainer:
         losses: Losses = {}
         with self._autocast():
             for objective, batch in zip(stage.objectives, batches):
+                objective.progress = progress
                 losses |= objective(self.network, on_device(batch, self.device))
         optimisers[0].step(torch.stack(list(losses.values())).sum(), progress)
         for optimiser in optimisers[1:]:

@@ -74,7 +74,7 @@ def draw_unpaired(
     material: Material, random: Random, labels: Sequence[int], side: int, share_of_given: float = 1
 ) -> Batch:
     """A real noisy patch for each label, and as many clean patches that have nothing to do with them."""
-    noisy = [_crop(random.choice(material.noisy[label]), (side, side), random) for label in labels]
+    noisy = [_telling_crop(material.noisy[label], label, side, random) for label in labels]
     kinds = torch.tensor([[float(label == index) for index in range(len(KINDS))] for label in labels])
     return _with_clean(noisy, [_clean_patch(material, random, (side, side), share_of_given) for _ in labels], kinds)
 
@@ -97,6 +97,13 @@ def draw_lines(material: Material, random: Random, count: int) -> Batch:
         box = start + left * across, top * down + shift, start + right * across, bottom * down + shift
         phrases.append((0, Word(line.phrase.text, box)))
         start += length
+
+
+def _telling_crop(patches: list[Pixels], label: int, side: int, random: Random) -> Pixels:
+    """Most of a watermarked page has no mark, and so nothing to teach. Marks are where there are most mid-tones."""
+    tries = 10 if label == KINDS.index("watermark") else 1
+    crops = (_crop(random.choice(patches), (side, side), random) for _ in range(tries))
+    return max(crops, key=lambda crop: np.count_nonzero((crop > 90) & (crop < 245)))
 
 
 def _clean_patch(material: Material, random: Random, shape: tuple[int, int], share_of_given: float) -> CleanPatch:

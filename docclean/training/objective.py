@@ -19,6 +19,8 @@ class Objective(nn.Module):
         super().__init__()
         self.material, self.count = material, count
         self.judges = nn.ModuleDict()
+        self.progress = 1.0
+        """The share of its stage that is done. The loop sets it."""
 
     def draw(self, random: Random, progress: float) -> Batch:
         raise NotImplementedError

@@ -108,8 +108,8 @@ def plan_stages(
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
                 return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=1e-3)
             case "unpaired" if architecture.generator == "fast":
-                pace = replace(PAPER_PACE, adam=6e-4, muon=0.004)
-                return [Cycle(material, 32 if gpu else 8, PATCH if gpu else 64, architecture, variant)], pace
+                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=replace(PAPER_PACE, adam=2e-3, muon=0.02))
+                return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE
             case "squared error":

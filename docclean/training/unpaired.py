@@ -4,6 +4,7 @@ L = L_GAN(H, D_Y) + L_GAN(F, D_X) + 10 (|F(H(x, x), x) - x| + |H(F(y, x), x) - y
 """
 
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 
 import torch
@@ -56,9 +57,9 @@ class Cycle(Objective):
         super().__init__(material, count)
         self.side, self.architecture, self.variant = side, architecture, variant
         self.dirtiers = architecture.make_generators()
-        width = 32 if architecture.generator == "fast" else 64
+        judge = partial(PatchGAN, 16, normalised=False) if architecture.generator == "fast" else PatchGAN
         for route in range(len(self.dirtiers)):
-            self.judges.update({f"{domain} {route}": PatchGAN(width) for domain in ("clean", "noisy")})
+            self.judges.update({f"{domain} {route}": judge() for domain in ("clean", "noisy")})
         self.histories = {name: History() for name in self.judges}
         self.decoder = nn.Sequential(nn.Conv2d(EMBEDDING, 128, 1), nn.ReLU(), nn.Conv2d(128, 3 * 16, 1))
         self.shown: dict[str, tuple[Tensor, Tensor]] = {}
@@ -88,13 +89,13 @@ class Cycle(Objective):
             clamped(clean_again.page.float()), clean
         )
         fooling = [least_squares(self.judges[name](fake), 1) for name, (_, fake) in self.shown.items()]
-        losses = {"adversarial": fooling[0] + fooling[1], "cycle": CYCLE_WEIGHT * cycle}
+        losses = {"adversarial": fooling[0] + fooling[1], "cycle": CYCLE_WEIGHT * self._easing() * cycle}
         if clean_again.lettering is not None:
             error = pixel_error(clean_again.lettering, batch.lettering) * batch.has_lettering
             losses["lettering cycle"] = CYCLE_WEIGHT * error.mean()
         if self.architecture.gated:
             # The fast generator's blocks start silent, so the full weight closes their gates before they learn.
-            weight = GATE_WEIGHT / (20 if self.architecture.generator == "fast" else 1)
+            weight = GATE_WEIGHT * (self._easing() / 20 if self.architecture.generator == "fast" else 1)
             losses["gate norm"] = weight * (gate_norm(cleaned.gates) + gate_norm(dirtied.gates))
         if self.architecture.classifier and kinds.any():
             losses["classifier"] = F.cross_entropy(network.classify(embedding).float(), kinds)
@@ -104,6 +105,11 @@ class Cycle(Objective):
                 sketch, F.avg_pool2d(1 - noisy, self.side // sketch.shape[2])
             )
         return {name: self.variant.weight * loss for name, loss in losses.items()}
+
+    def _easing(self) -> float:
+        """A new fast generator is the identity, and the cycle loss at full weight would hold it there."""
+        is_new = self.architecture.generator == "fast" and not self.architecture.lettering
+        return min(0.05 + self.progress**2, 1) if is_new else 1
 
     def judge(self) -> Losses:
         verdicts = [

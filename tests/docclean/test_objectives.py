@@ -40,7 +40,7 @@ def reached(loss, network, cycle):
         "D_Y": cycle.judges["clean 0"],
         "D_X": cycle.judges["noisy 0"],
     }
-    firsts = [next(part.parameters()) for part in parts.values()]
+    firsts = [list(part.parameters())[-1] for part in parts.values()]
     gradients = torch.autograd.grad(loss, firsts, allow_unused=True, retain_graph=True)
     return {name for name, gradient in zip(parts, gradients) if gradient is not None and gradient.any()}
 

@@ -1,0 +1,54 @@
+"""Inputs for benchmarks, made from a folder of scans."""
+
+import itertools
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import pymupdf
+from PIL import Image
+
+from docclean.batch.find import find
+from docclean.pages import pictures
+from docclean.pages.document import pages_in
+from docclean.pages.pixels import Pixels, to_grey, to_png
+from docclean.pages.text_layer import add_object
+from docclean.training.typeset import typeset
+
+
+@dataclass(frozen=True)
+class Inputs:
+    scans: Path
+    work: Path
+    pages: int
+
+    def fresh(self, name: str) -> Path:
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        (self.work / name).mkdir(parents=True)
+        return self.work / name
+
+    def pixels(self, count: int) -> list[Pixels]:
+        found = (page.pixels for source in find(self.scans).sources for page in pages_in(source.path))
+        return list(itertools.islice(itertools.cycle(page for page in found if page is not None), count))
+
+    def one_pdf(self, pages: list[Pixels]) -> Path:
+        """A folder with one PDF whose pages are 11 inches on their long side."""
+        pdf, folder = pymupdf.open(), self.fresh("pdf")
+        for pixels in pages:
+            points, picture = 792 / max(pixels.shape), pictures.lossless(pixels)
+            page = pdf.new_page(width=pixels.shape[1] * points, height=pixels.shape[0] * points)
+            page.insert_image(page.rect, xref=add_object(pdf, picture.entries, picture.stream))
+        pdf.save(folder / "scans.pdf")
+        return folder
+
+    def many_files(self, pages: list[Pixels]) -> Path:
+        folder = self.fresh("files")
+        for number, pixels in enumerate(pages):
+            (folder / f"{number:05}.png").write_bytes(to_png(pixels))
+        return folder
+
+
+def letter_page() -> Image.Image:
+    """8.5 x 11 inches at 300 dpi on grey paper, so that no tile is skipped as blank."""
+    return Image.fromarray(to_grey(typeset(Random(1), 3300, 2550).page).clip(0, 230))

@@ -1,0 +1,156 @@
+"""Each feature beside its peer or baseline."""
+
+import json
+import shutil
+import socket
+import sqlite3
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from benchmarks.inputs import Inputs, letter_page
+from benchmarks.measure import BIN, Command, Measured, call, command, show
+from docclean import Cleaner
+from docclean.batch.workers import usable_cores
+from docclean.model.checkpoint import Checkpoint
+from docclean.model.network import Network
+from docclean.ocr.tesseract import Tesseract
+from docclean.pages.measure import at_working_scale
+from docclean.pages.pixels import to_grey
+from docclean.training.systems import SYSTEMS
+
+
+def _run(inputs: Inputs, source: Path, *options: str, **environment: str) -> Measured:
+    return command([BIN / "docclean", "run", source, inputs.fresh("out"), *options], None, **environment)
+
+
+def _stages(inputs: Inputs) -> None:
+    total = Counter[str]()
+    for (facts,) in sqlite3.connect(inputs.work / "out/.docclean/ledger.sqlite").execute("SELECT facts FROM pages"):
+        total.update(json.loads(facts)["seconds"])
+    print("  core seconds by stage:", ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in total.most_common()))
+
+
+def ocrmypdf(inputs: Inputs) -> None:
+    if not shutil.which("ocrmypdf"):
+        print("ocrmypdf is not installed, so there is no peer for `run`")
+        return
+    for count in (1, inputs.pages):
+        source = inputs.one_pdf(inputs.pixels(count))
+        options = "--clean --deskew --rotate-pages --output-type pdf".split()
+        peer = command(["ocrmypdf", *options, source / "scans.pdf", inputs.work / "peer.pdf"])
+        for mode in ("--compare", "--no-compare"):
+            show(f"run {mode}, a PDF of {count} pages", _run(inputs, source, mode), "ocrmypdf", peer)
+            _stages(inputs)
+
+
+def overhead(inputs: Inputs) -> None:
+    pages, cleaner = inputs.pixels(inputs.pages), Checkpoint.load("default").network
+    scaled = [at_working_scale(page) for page in pages]
+    torch.set_num_threads(1)
+    cv2.setNumThreads(0)
+
+    def bare(number: int) -> None:
+        Tesseract().read(Cleaner(cleaner).restore([scaled[number]])[0].lettering, dpi=300)
+        Tesseract().read(to_grey(pages[number]))
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        baseline = call(lambda: list(pool.map(bare, range(len(pages)))))
+    show(f"run, {len(pages)} files", _run(inputs, inputs.many_files(pages)), "bare network and Tesseract", baseline)
+    _stages(inputs)
+
+
+def network(inputs: Inputs) -> None:
+    torch.set_num_threads(1)
+    page, ours = np.asarray(letter_page()), Cleaner.load()
+    theirs, pages = (
+        Cleaner(Network(SYSTEMS["moe-resnet"].architecture)),
+        [page] * (64 if ours.device.type == "cuda" else 1),
+    )
+    for cleaner in (ours, theirs):
+        cleaner.restore(pages if ours.device.type == "cuda" else [page[:512, :512]])
+    fast = call(lambda: ours.restore(pages))
+    show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", call(lambda: theirs.restore(pages)))
+    full = Cleaner(Checkpoint.load("default").network, precision=torch.float32)
+    show(f"in {ours.precision}", fast, "in float32", call(lambda: full.restore(pages)))
+
+
+def engines(inputs: Inputs) -> None:
+    pages = [to_grey(page) for page in inputs.pixels(min(inputs.pages, 6))]
+
+    def reading(tesseract: Tesseract) -> Measured:
+        return call(lambda: [tesseract.read(page) for page in pages])
+
+    show("resident Tesseract", reading(Tesseract()), "pytesseract", reading(Tesseract(engine="command")))
+
+
+def commands(inputs: Inputs) -> None:
+    library = (
+        "import sys, glob, docclean, PIL.Image; docclean.Cleaner.load()(map(PIL.Image.open, glob.glob(sys.argv[1])))"
+    )
+    for count in (1, inputs.pages):
+        source = inputs.many_files(inputs.pixels(count))
+        baseline = command([BIN / "python", "-c", library, source / "*"])
+        show(
+            f"clean, {count} files",
+            command([BIN / "docclean", "clean", source, inputs.fresh("out")]),
+            "library",
+            baseline,
+        )
+    evaluate: Command = [
+        BIN / "docclean",
+        "evaluate",
+        source,
+        inputs.fresh("out"),
+        "--pages",
+        "2",
+        "--baseline",
+        "resized",
+    ]
+    cold = command(evaluate)
+    show("evaluate, 2 pages, cached", command(evaluate), "not cached", cold)
+    train: Command = [BIN / "docclean", "train", "--minutes", "0.25", "--out", inputs.work / "model"]
+    show("train for 15 s", command(train), "its budget", Measured(15))
+
+
+def _free_port() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+@contextmanager
+def _running(*arguments: str | Path) -> Iterator[None]:
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def deployment(inputs: Inputs) -> None:
+    """Also Dask, whose workers report to the same server."""
+    source, port = inputs.many_files(inputs.pixels(1)), _free_port()
+    url, direct = f"http://127.0.0.1:{port}/api", _run(inputs, source)
+    with _running(BIN / "docclean", "serve", source, inputs.fresh("served"), "--port", port):
+        time.sleep(20)
+        start: Command = [BIN / "prefect", "deployment", "run", "clean-and-ocr/default", "--watch"]
+        show("the deployment, 1 file", command(start, PREFECT_API_URL=url), "run", direct)
+        source, times, texts = inputs.many_files(inputs.pixels(inputs.pages)), [], []
+        for count in ("1", "2"):
+            address = f"tcp://127.0.0.1:{_free_port()}"
+            scheduler = "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+            workers = "--nworkers", count, "--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"
+            with _running(BIN / "dask", "scheduler", *scheduler), _running(BIN / "dask", "worker", address, *workers):
+                time.sleep(5)
+                times.append(_run(inputs, source, "--dask", address, PREFECT_API_URL=url))
+            texts.append({path.name: path.read_text() for path in inputs.work.glob("out/text/*")})
+        show(f"two Dask workers, {inputs.pages} files", times[1], "one", times[0])
+        print("  identical texts:", texts[0] == texts[1])
