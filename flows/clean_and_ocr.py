@@ -19,7 +19,6 @@ from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, Shard
 from docclean.child import ChildDied
 from docclean.errors import DoccleanError
-from docclean.model.catalogue import locate
 from docclean.ocr.tesseract import require_languages
 from evaluation.report.html import PAGES_IN_DETAIL, keep_worst_previews
 from evaluation.report.summary import Summary, headline_table, verdict
@@ -48,8 +47,6 @@ def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
 def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settings()) -> Outcome:
     """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before."""
     source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
-    if settings.model != "default":
-        settings = settings.model_copy(update={"model": str(locate(settings.model).absolute())})
     require_languages(settings.lang)
     with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger, ExitStack() as stack:
         if settings.dask:

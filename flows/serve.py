@@ -49,10 +49,8 @@ def serve(source: Path, output: Path, settings: Settings, cron: str | None, port
         ]
         command = shlex.quote(str(Path(sys.executable).with_name("prefect")))
         print(f"Serving {source} -> {output}" + (f" on the schedule {cron}." if cron else "."), "To start a run now:")
-        print(
-            f"\n  PREFECT_API_URL={shlex.quote(url)} {command} deployment run clean-and-ocr/default --watch\n",
-            flush=True,
-        )
+        environment = f"DO_NOT_TRACK=1 PREFECT_API_URL={shlex.quote(url)}"
+        print(f"\n  {environment} {command} deployment run clean-and-ocr/default --watch\n", flush=True)
         # One at a time: a run that falls due during a long one waits for it.
         prefect.serve(*cast(Any, deployments), limit=1, print_starting_message=False)
 

@@ -18,7 +18,7 @@ from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
 from docclean.ocr.words import SURE, Reading, confidence_of, moved, text_of, words_of
 from docclean.pages.geometry import Matrix, deskew, rotation, scaling
 from docclean.pages.layout import PageLayout
-from docclean.pages.measure import measure_skew, measure_text, working_scale
+from docclean.pages.measure import TextSize, measure_skew, measure_text, working_scale
 from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, rescale, to_grey, turn
 
@@ -33,6 +33,8 @@ class Cleaned:
     """A page through the network, one way up."""
 
     upright: Pixels
+    turns: int
+    """Quarter turns clockwise from the page as it arrived."""
     scaled: Pixels
     restoration: Restoration
     skew: float
@@ -52,7 +54,6 @@ class ReadPage:
     texts: Texts
     layout: PageLayout
     cleaned: Cleaned | None = None
-    quarter_turns: int = 0
 
 
 class PageReader:
@@ -68,49 +69,34 @@ class PageReader:
         facts = Facts("scan" if page.is_scan else "mixed")
         with timed(facts, "measure"):
             text = measure_text(page.pixels)
-            pixels = ~page.pixels if text.negative else page.pixels
-        cleaned = self._clean_and_read(pixels, text.em, facts)
-        turns, raw = 0, None
-        doubtful = not (orientation.looks_upright(cleaned.reading) or facts.flags or cleaned.lettering.min() > 200)
-        if doubtful:
-            with timed(facts, "orient"), _flagging_time_out(facts, "orientation"):
-                turns = orientation.quarter_turns(cleaned.lettering, text, self.tesseract)
-        if turns:
-            cleaned = self._clean_and_read(turn(pixels, turns), text.em, facts)
+        cleaned = self._upright(~page.pixels if text.negative else page.pixels, text, facts)
+        raw = None
         if self.settings.compare or unsure_share(cleaned.reading) > NEEDS_RAW_READING:
             with timed(facts, "read raw"), _flagging_time_out(facts, "raw"):
-                raw = self.tesseract.read(turn(to_grey(page.pixels), turns))
-        if raw and orientation.legible_letters(raw) > 2 * orientation.legible_letters(cleaned.reading) + 20:
-            # The size of the text was misjudged; words that were read are a better guide.
-            sure = [word.height for word in words_of(raw) if word.confidence >= SURE]
-            cleaned = self._clean_and_read(cleaned.upright, EM_PER_WORD_HEIGHT * statistics.median(sure), facts)
-        raw = raw and moved(raw, cleaned.to_level)
+                raw = self.tesseract.read(turn(to_grey(page.pixels), cleaned.turns))
+        if raw:
+            cleaned = self._rescaled_if_misjudged(cleaned, raw, facts)
+            raw = moved(raw, cleaned.to_level)
         with timed(facts, "merge"):
             delivered = self._deliver(cleaned, raw or [])
+        return _described(facts, _layout(page, text.em, cleaned, delivered), cleaned, raw)
 
-        size = _size_in_points(page, text.em)
-        height, width = pixels.shape[:2]
-        to_level = cleaned.to_level @ rotation(90 * turns, width, height)[0]
-        to_points = scaling(size[0] / width, size[1] / height) @ np.linalg.inv(to_level)
-        placement = tuple(to_points[:2].flatten().tolist())
-        layout = PageLayout(size, (width, height), page.own, delivered, placement, turns if page.is_scan else 0)
-        whole = layout.with_own(delivered)
-        facts = replace(
-            facts,
-            kind=facts.kind if whole or facts.flags else "blank",
-            words=len(words_of(whole)),
-            confidence=confidence_of(words_of(whole)) if whole else None,
-            raw_confidence=confidence_of(words_of(layout.with_own(raw))) if raw else None,
-            unsure=unsure_share(whole) if whole else 0,
-            turned=90 * layout.quarter_turns,
-            skew=cleaned.skew,
-            damage=cleaned.restoration.damage,
-        )
-        raw_text = None if raw is None else text_of(layout.with_own(raw))
-        texts = Texts(raw_text, text_of(layout.with_own(cleaned.reading)), text_of(whole))
-        return ReadPage(facts, texts, layout, cleaned, turns)
+    def _upright(self, pixels: Pixels, text: TextSize, facts: Facts) -> Cleaned:
+        """Nearly all pages are upright, so the other ways are tried only when this one reads badly."""
+        cleaned, turns = self._clean_and_read(pixels, 0, text.em, facts), 0
+        if not (orientation.looks_upright(cleaned.reading) or facts.flags or cleaned.lettering.min() > 200):
+            with timed(facts, "orient"), _flagging_time_out(facts, "orientation"):
+                turns = orientation.quarter_turns(cleaned.lettering, text, self.tesseract)
+        return self._clean_and_read(turn(pixels, turns), turns, text.em, facts) if turns else cleaned
 
-    def _clean_and_read(self, upright: Pixels, em: float | None, facts: Facts) -> Cleaned:
+    def _rescaled_if_misjudged(self, cleaned: Cleaned, raw: Reading, facts: Facts) -> Cleaned:
+        """If the raw page reads far better, the size of the text was misjudged, and its words are a better guide."""
+        if facts.flags or orientation.legible_letters(raw) <= 2 * orientation.legible_letters(cleaned.reading) + 20:
+            return cleaned
+        height = statistics.median(word.height for word in words_of(raw) if word.confidence >= SURE)
+        return self._clean_and_read(cleaned.upright, cleaned.turns, EM_PER_WORD_HEIGHT * height, facts)
+
+    def _clean_and_read(self, upright: Pixels, turns: int, em: float | None, facts: Facts) -> Cleaned:
         with timed(facts, "measure"):
             scaled = rescale(upright, working_scale(em, upright.shape))
         with timed(facts, "clean"):
@@ -124,7 +110,7 @@ class PageReader:
                 # Layout analysis finds nothing on a page with only a few words.
                 reading = self.tesseract.read(lettering, dpi=300) or self.tesseract.read(lettering, Layout.SPARSE, 300)
         to_level = levelling @ scaling(scaled.shape[1] / upright.shape[1], scaled.shape[0] / upright.shape[0])
-        return Cleaned(upright, scaled, restoration, skew, lettering, to_level, reading)
+        return Cleaned(upright, turns, scaled, restoration, skew, lettering, to_level, reading)
 
     def _deliver(self, cleaned: Cleaned, raw: Reading) -> Reading:
         second: Reading = []
@@ -157,11 +143,33 @@ def _born_digital(page: Page) -> ReadPage:
     return ReadPage(facts, Texts(text, text, text), PageLayout(page.size, pixels, page.own))
 
 
-def _size_in_points(page: Page, em: float | None) -> tuple[float, float]:
-    """An image with no believable resolution is sized by its text."""
+def _layout(page: Page, em: float | None, cleaned: Cleaned, delivered: Reading) -> PageLayout:
     assert page.pixels is not None
     height, width = page.pixels.shape[:2]
-    if page.size:
-        return page.size
+    # An image with no believable resolution is sized by its text.
     points = min(BODY_POINTS / em if em else 72 / 300, MAX_PAGE_POINTS / max(width, height))
-    return max(width * points, 3), max(height * points, 3)
+    size = page.size or (max(width * points, 3), max(height * points, 3))
+    to_level = cleaned.to_level @ rotation(90 * cleaned.turns, width, height)[0]
+    placement = (scaling(size[0] / width, size[1] / height) @ np.linalg.inv(to_level))[:2].flatten().tolist()
+    return PageLayout(size, (width, height), page.own, delivered, tuple(placement), cleaned.turns * page.is_scan)
+
+
+def _described(facts: Facts, layout: PageLayout, cleaned: Cleaned, raw: Reading | None) -> ReadPage:
+    def confidence(reading: Reading | None) -> float | None:
+        return confidence_of(words_of(reading)) if reading else None
+
+    whole = layout.with_own(layout.read)
+    facts = replace(
+        facts,
+        kind=facts.kind if whole or facts.flags else "blank",
+        words=len(words_of(whole)),
+        confidence=confidence(whole),
+        raw_confidence=confidence(raw),
+        cleaned_confidence=confidence(cleaned.reading),
+        unsure=unsure_share(whole) if whole else 0,
+        turned=90 * layout.quarter_turns,
+        skew=cleaned.skew,
+        damage=cleaned.restoration.damage,
+    )
+    raw_text = None if raw is None else text_of(layout.with_own(raw))
+    return ReadPage(facts, Texts(raw_text, text_of(layout.with_own(cleaned.reading)), text_of(whole)), layout, cleaned)

@@ -10,7 +10,9 @@ class Facts:
     """Mixed: live text, with pictures or curves that were read too. Blank: no text was found."""
     words: int = 0
     confidence: float | None = None
+    """Of the delivered text, which takes the surest of each word, so it is not comparable with the next two."""
     raw_confidence: float | None = None
+    cleaned_confidence: float | None = None
     unsure: float = 0
     """The share of the delivered words that are doubtful."""
     turned: int = 0

@@ -137,7 +137,7 @@ class Run:
                 if self._whole and sum(isinstance(task, Source) for task in running.values()) < MAX_WRITERS:
                     source = self._whole.popleft()
                     arguments = self.job, source, self.ledger.contents(source.name)
-                    start(source, partial(workers.call, "docclean.batch.work:write_document", *arguments))
+                    start(source, partial(workers.call, "docclean.batch.writing:write_document", *arguments))
                 elif not self._shards:
                     break
                 elif shard := [page for page in self._shards.popleft() if page.source.name in self._missing]:

@@ -1,9 +1,10 @@
 """How a folder is processed. This one model feeds the command line, the flow's parameters and the library."""
 
 import json
+from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from docclean.model.catalogue import fingerprint
 
@@ -35,6 +36,12 @@ class Settings(BaseModel):
     """A Tesseract that stays loaded (tesserocr), or the `tesseract` command for each image (pytesseract)."""
     dask: str | None = None
     """The address of a Dask scheduler whose workers see both folders at the same paths."""
+
+    @field_validator("model")
+    @classmethod
+    def _absolute(cls, model: str) -> str:
+        """Workers and scheduled runs may start in another folder."""
+        return model if model == "default" else str(Path(model).expanduser().absolute())
 
     def identity(self) -> str:
         """The settings that change a document's outputs. A new default model alone does not redo an archive."""

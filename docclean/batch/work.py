@@ -1,36 +1,33 @@
-"""What runs in a worker process: counting a document's pages, reading a shard, and writing a finished document."""
+"""What runs in a worker process: counting a document's pages, and cleaning and reading them."""
 
 import functools
 import time
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
 import torch
 
+from docclean.batch.blame import one_document
 from docclean.batch.find import Source, digest_of, signature_of
-from docclean.batch.output import WHOLE_FOLDER_FAULTS, Output, cannot_write
+from docclean.batch.output import Output
 from docclean.batch.page_reader import PageReader, timed
-from docclean.batch.record import PageRecord, Texts
+from docclean.batch.record import PageRecord
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard
-from docclean.errors import BadDocument, DoccleanError, PassingFault, StillChanging
-from docclean.files import atomic, write_bytes, write_text
+from docclean.errors import BadDocument, DoccleanError, PassingFault
+from docclean.files import write_bytes
 from docclean.model.catalogue import locate
 from docclean.model.cleaner import Cleaner
 from docclean.ocr.tesseract import require_languages
 from docclean.pages import pictures
 from docclean.pages.document import Document, blaming_the_file, open_document, read_page
-from docclean.pages.hocr import hocr_parts
-from docclean.pages.layout import PageLayout
 from docclean.pages.page import Page
 from docclean.pages.pictures import Picture
 from docclean.pages.pixels import Pixels, to_grey, to_png, turn
 from docclean.pages.previews import previews
-from docclean.pages.searchable import write_searchable
 
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
@@ -58,7 +55,7 @@ def _cleaner(path: Path, signature: str, device: str) -> Cleaner:
 
 def survey(source: Source) -> tuple[int, str]:
     """The number of pages, and a digest of the file."""
-    with _one_document(source), open_document(source.path) as document:
+    with one_document(source), open_document(source.path) as document:
         return len(document), digest_of(source.path)
 
 
@@ -92,7 +89,7 @@ def read_shard(job: Job, shard: Shard) -> list[PageRecord | DoccleanError]:
 
     def collect() -> None:
         try:
-            with _one_document(shard[len(results)].source):
+            with one_document(shard[len(results)].source):
                 results.append(running.popleft().result())
         except (BadDocument, PassingFault) as error:
             _open.close()
@@ -116,6 +113,8 @@ def _start(job: Job, reader: PageReader, pending: PendingPage) -> Future[PageRec
         whole = read_page(document, pending.number - 1, whole=True).pixels if wants_whole else None
         with blaming_the_file():
             budget = CLEANED_SIZE_BUDGET * pending.source.path.stat().st_size / len(document) + 4000
+        if pending.number == len(document):
+            _open.close()
     except (DoccleanError, MemoryError) as error:
         failed: Future[PageRecord] = Future()
         failed.set_exception(error)
@@ -140,7 +139,7 @@ def _read_and_keep(
             if job.settings.keep_pages and whole is None:
                 write_page(output, name, number, cleaned.restored())
             if job.settings.show == "cleaned" and page.is_scan:
-                picture = _cleaned_picture(turn(cleaned.restored(), -result.quarter_turns), page.bilevel, budget)
+                picture = _cleaned_picture(turn(cleaned.restored(), -cleaned.turns), page.bilevel, budget)
                 write_bytes(
                     output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch
                 )
@@ -150,7 +149,7 @@ def _read_and_keep(
 def clean_pages(output: Output, settings: Settings, source: Source, numbers: range) -> None:
     """`numbers` count from 0."""
     cleaner = load_cleaner(settings.model, settings.device)
-    with _one_document(source):
+    with one_document(source):
         pages = (read_page(_open.of(source), number, whole=True).pixels for number in numbers)
         for number, restored in zip(numbers, cleaner.clean(page for page in pages if page is not None)):
             write_page(output, source.name, number + 1, restored)
@@ -164,61 +163,3 @@ def _cleaned_picture(restored: Pixels, bilevel: bool, budget: float) -> Picture:
     if bilevel:
         return pictures.lossless(cv2.threshold(to_grey(restored), 140, 255, cv2.THRESH_BINARY)[1])
     return pictures.within(restored, budget)
-
-
-def write_document(job: Job, source: Source, pages: list[tuple[Texts, bytes]]) -> str:
-    """Write every output of a document whose pages have all been read. Returns a note for the report."""
-    output, name = job.output, source.name
-
-    def layouts() -> Iterator[PageLayout]:
-        return (PageLayout.unpack(packed) for _, packed in pages)
-
-    def picture(number: int) -> Picture | None:
-        kept = output.work(name) / str(number)
-        if job.settings.show != "cleaned" or not kept.exists():
-            return None
-        entries, stream = kept.read_bytes().split(b"\n", 1)
-        return Picture(entries.decode(), stream)
-
-    _open.close()
-    with _one_document(source), open_document(source.path) as document:
-        note = "The input is signed; the searchable copy is no longer signed." if document.signed else ""
-        with atomic(output.pdf(name), output.scratch) as partial:
-            write_searchable(document, zip(layouts(), map(picture, range(1, len(pages) + 1))), partial)
-            _check_unchanged(source)
-        if job.settings.hocr:
-            with atomic(output.hocr(name), output.scratch) as partial, partial.open("w", encoding="utf-8") as file:
-                file.writelines(hocr_parts(name, layouts()))
-        else:
-            output.hocr(name).unlink(missing_ok=True)
-        if job.settings.compare:
-            write_text(output.raw_text(name), "\f".join(texts.raw or "" for texts, _ in pages), output.scratch)
-        else:
-            output.raw_text(name).unlink(missing_ok=True)
-        write_text(output.text(name), "\f".join(texts.delivered for texts, _ in pages), output.scratch)
-        output.drop_pages_after(name, len(pages))
-    return note
-
-
-def _check_unchanged(source: Source) -> None:
-    with blaming_the_file():
-        if signature_of(source.path.stat()) != source.signature:
-            raise StillChanging
-
-
-@contextmanager
-def _one_document(source: Source) -> Iterator[None]:
-    """Whatever goes wrong is this document's failure alone, unless the output folder as a whole is at fault."""
-    try:
-        yield
-    except BadDocument:
-        _check_unchanged(source)
-        raise
-    except DoccleanError:
-        raise
-    except MemoryError as error:
-        raise PassingFault("There was not enough memory for a page.", "Run with fewer --workers.") from error
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in WHOLE_FOLDER_FAULTS:
-            raise cannot_write(error) from error
-        raise PassingFault(f"{type(error).__name__}: {error}", "It is tried again on the next run.") from error

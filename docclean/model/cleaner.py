@@ -110,14 +110,17 @@ class Cleaner:
                 restored[number][tile.kept] = plane[..., :3] if pages[number].ndim == 3 else plane[..., 0]
                 lettering[number][tile.kept] = plane[..., -1]
                 found[number] += counts
-        return [
-            Restoration(
-                page,
-                cv2.GaussianBlur(letters, (0, 0), SOFTENING) if self.architecture.lettering else to_grey(page),
-                dict(zip(KINDS, (counts[:-1] / max(counts[-1], 1)).tolist())) if self.architecture.classifier else {},
-            )
-            for page, letters, counts in zip(restored, lettering, found)
-        ]
+        return list(map(self._finish, pages, restored, lettering, found))
+
+    def _finish(self, given: Pixels, page: Pixels, lettering: Pixels, counts: np.ndarray) -> Restoration:
+        damage = dict(zip(KINDS, (counts[:-1] / max(counts[-1], 1)).tolist())) if self.architecture.classifier else {}
+        if not self.architecture.lettering:
+            return Restoration(page, to_grey(page), damage)
+        if damage["salt_pepper"] > 0.1:
+            # Dense specks leave faint traces. Those that the network lightened, and that stand alone, go too.
+            trace = cv2.threshold(cv2.subtract(page, given), 40, 255, cv2.THRESH_BINARY)[1]
+            page = cv2.max(page, trace & cv2.medianBlur(page, 3))
+        return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage)
 
     def _batches(self, pages: Sequence[Pixels]) -> Iterator[tuple[list[_Job], int]]:
         """Tiles of one size and route, from any page."""

@@ -4,18 +4,21 @@ import functools
 import math
 from pathlib import Path
 
+import cv2
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from docclean.limits import MAX_PAGES, check_pixels
 from docclean.pages.page import Page
-from docclean.pages.pixels import from_pillow, is_bilevel, resize
+from docclean.pages.pixels import Pixels, drop_empty_colour, from_pillow, is_bilevel, resize, stretched
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # check_pixels applies our own limit, before decoding
 
 FORMATS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "JPEG2000", "PPM", "HEIF", "AVIF"]
 NEW_SUBFILE_TYPE, THUMBNAIL_OR_MASK = 254, 0b101
+PNG_BIT_DEPTH = 24  # its place in the file
 
 
 class ImageFile:
@@ -47,6 +50,21 @@ class ImageFile:
         check_pixels(*self.image.size)
         return self.image
 
+    def pixels(self, number: int) -> Pixels:
+        image = self.frame(number)
+        if image.mode == "RGB" and self._bits() == 16:
+            # Pillow keeps only the high byte, which may be a part of the range that is not used.
+            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+            _, [deep] = cv2.imreadmulti(self.path, self._frames[number], 1, flags=flags)
+            return drop_empty_colour(stretched(deep[..., ::-1]))
+        return from_pillow(ImageOps.exif_transpose(image))
+
+    def _bits(self) -> int:
+        if self.image.format == "PNG":
+            with self.path.open("rb") as file:
+                return file.read(PNG_BIT_DEPTH + 1)[-1]
+        return int(max(self.image.tag_v2[BITSPERSAMPLE])) if isinstance(self.image, TiffImageFile) else 8
+
     def is_born_digital(self, number: int) -> bool:
         return False
 
@@ -56,7 +74,7 @@ class ImageFile:
         tagged = math.isfinite(across * down) and min(across, down) > 0 and 0.2 < across / down < 5
         if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             across, down = down, across
-        pixels = from_pillow(ImageOps.exif_transpose(image))
+        pixels = self.pixels(number)
         bilevel = is_bilevel(pixels)
         if not tagged:
             return Page(pixels, None, bilevel=bilevel)

@@ -13,13 +13,13 @@ Pixels = NDArray[np.uint8]
 def from_pillow(image: Image.Image) -> Pixels:
     """Any Pillow mode as grey or RGB. Transparent parts become white paper."""
     if image.mode.startswith("I") or image.mode == "F":
-        return _stretch(np.asarray(image))
+        return stretched(np.asarray(image))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return drop_empty_colour(np.asarray(image.convert("L" if image.mode in ("1", "L") else "RGB")))
 
 
-def _stretch(deep: NDArray) -> Pixels:
+def stretched(deep: NDArray) -> Pixels:
     """Scanners use any part of a 16-bit range, so the page's own range is the only guide."""
     if deep.min() == deep.max():
         return np.full(deep.shape, 255, np.uint8)

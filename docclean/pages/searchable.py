@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pymupdf
-from PIL import ExifTags, ImageOps
+from PIL import ExifTags
 from pymupdf import mupdf
 
 from docclean.pages import pictures
@@ -16,7 +16,7 @@ from docclean.pages.image_file import ImageFile
 from docclean.pages.layout import PageLayout
 from docclean.pages.pdf_text import live_text
 from docclean.pages.pictures import Picture
-from docclean.pages.pixels import from_pillow, is_bilevel
+from docclean.pages.pixels import is_bilevel
 from docclean.pages.text_layer import FONT_NAME, add_font, add_object, text_commands, transform
 
 PICTURE_NAME = "DoccleanPage"
@@ -72,7 +72,7 @@ def _original(file: ImageFile, number: int) -> tuple[Picture, int]:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
         return stored, orientation if orientation in ORIENTATIONS else 1
     was_lossy = image.format in ("WEBP", "HEIF", "AVIF") or "jpeg" in str(image.info.get("compression"))
-    pixels = from_pillow(ImageOps.exif_transpose(image))
+    pixels = file.pixels(number)
     if was_lossy and not is_bilevel(pixels):
         return pictures.within(pixels, 1.08 * file.path.stat().st_size / len(file) + 4000), 1
     return pictures.lossless(pixels), 1

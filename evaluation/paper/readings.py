@@ -110,7 +110,7 @@ def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:
         result = PageReader(cleaner, Settings(lang=settings.lang))(Page(page.pixels, None))
         assert result.cleaned
         views = {"lettering": {"text": result.texts.cleaned}, "delivered": {"text": result.texts.delivered}}
-    if views and result.cleaned and not result.quarter_turns:
+    if views and result.cleaned and not result.cleaned.turns:
         scaled, restored = result.cleaned.scaled, result.cleaned.restoration.page
     else:
         scaled = at_working_scale(page.pixels)

@@ -13,7 +13,8 @@ from evaluation.scoring import READINGS, score_document
 WORSE_BY = 2  # points of word error
 NEEDS_A_PERSON = 25  # concern
 DAMAGE_FOUND = 0.1  # share of the inked area
-FACTS = ["kind", "words", "confidence", "raw_confidence", "unsure", "turned", "skew", "ink_removed", "mismatch"]
+CONFIDENCES = ["confidence", "raw_confidence", "cleaned_confidence"]
+FACTS = ["kind", "words", *CONFIDENCES, "unsure", "turned", "skew", "ink_removed", "mismatch"]
 ERRORS = [f"{reading}_word_error" for reading in READINGS]
 COUNTS = [f"{reading}_{name}" for reading in READINGS for name in TruthCounts._fields]
 PAGE_COLUMNS = ["dataset", "file", "page", "this_run", "concern", *FACTS, *ERRORS, *KINDS, "damage", "flags"]
@@ -80,7 +81,7 @@ def _pages(rows: list[dict], run: int) -> pd.DataFrame:
         row |= row["damage"] | {"damage": ", ".join(found), "flags": "; ".join(row["flags"])}
         row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
     pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
-    numbers = ["concern", "confidence", "raw_confidence", "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
+    numbers = ["concern", *CONFIDENCES, "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
     pages = pages.astype(dict.fromkeys(numbers, float) | {"this_run": bool})
     return pages.sort_values(["concern", "file", "page"], ascending=[False, True, True], ignore_index=True)
 
@@ -99,14 +100,15 @@ def spread(mismatches: pd.Series) -> dict[str, float]:
 def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
     """Rates are percentages. Born-digital pages were not cleaned, so they have no part in the mismatch."""
     scans = pages[pages["kind"] != "digital"]
+    if scans["mismatch"].isna().mean() > 0.1:  # with --no-compare only the worst pages have a raw reading
+        scans = scans[:0]
     row: dict[str, float | int | None] = {
         "files": pages["file"].nunique(),
         "pages": len(pages),
         "pages_this_run": int(pages["this_run"].sum()),
         "pages_to_check": int((pages["concern"] >= NEEDS_A_PERSON).sum()),
         **{f"mismatch_{name}": value for name, value in spread(scans["mismatch"]).items()},
-        "raw_confidence": scans["raw_confidence"].mean(),
-        "confidence": scans["confidence"].mean(),
+        **{name: scans[CONFIDENCES].dropna()[name].mean() for name in CONFIDENCES[1:]},
         "pages_with_truth": int(pages["delivered_right"].count()),
     }
     for reading in READINGS:
@@ -137,14 +139,14 @@ def verdict(pages: pd.DataFrame) -> str:
         answer = f"Cleaning {answer}: word error went from {raw:.1f}% to {delivered:.1f}% {with_truth}."
     elif delivered is not None:
         answer = f"Word error is {delivered:.1f}% {with_truth}; the raw pages were not all read for comparison."
-    elif row["mismatch_mean"] is not None and row["raw_confidence"] and row["confidence"]:
+    elif row["mismatch_mean"] is not None and row["raw_confidence"] and row["cleaned_confidence"]:
         answer = (
             f"Cleaning changed {row['mismatch_mean']:.1f}% of the words on an average page, and confidence went from "
-            f"{row['raw_confidence']:.0f} to {row['confidence']:.0f}. "
+            f"{row['raw_confidence']:.0f} to {row['cleaned_confidence']:.0f}. "
             "Without truth files, that shows change, not correctness."
         )
     else:
-        answer = "There are no raw readings of scanned text to compare with."
+        answer = "There are too few raw readings of scanned text to compare with."
     return f"{answer} Worth a look: {row['pages_to_check']:,} of {counted(len(pages), 'page')}."
 
 

@@ -3,6 +3,7 @@
 import os
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import pymupdf
 import pytest
@@ -117,6 +118,10 @@ PLACED = {
     "group4.TIF": encoded(BILEVEL, "TIFF", compression="group4"),
     "white-is-zero.tif": encoded(BILEVEL, "TIFF", tiffinfo={262: 0}),
     "narrow-16-bit.png": encoded(Image.fromarray(GREY.astype(np.uint16) * 4 + 3000)),
+    **{
+        f"narrow-16-bit-colour.{kind}": bytes(cv2.imencode(f".{kind}", np.dstack([GREY.astype(np.uint16)] * 3))[1])
+        for kind in ("png", "tif")
+    },
     "page.jp2": encoded(PAGE, "JPEG2000"),
     "page.webp": encoded(PAGE, "WEBP"),
     "page.HEIC": encoded(PAGE.convert("RGB"), "HEIF"),

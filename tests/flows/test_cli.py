@@ -58,7 +58,7 @@ def test_ctrl_c_and_a_kill_lose_nothing_and_a_bad_file_sets_the_exit_code(tmp_pa
     ("arguments", "message"),
     [
         (["--lang", "eng+klingon"], "no data for the language 'klingon'"),
-        (["--model", "absent.safetensors"], "no model at absent.safetensors"),
+        (["--model", "absent.safetensors"], "There is no model at"),
         (["--workers", "0"], "workers"),
     ],
 )

@@ -1,0 +1,33 @@
+"""Telling a fault of one document from a fault of the whole run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from docclean.batch.find import Source, signature_of
+from docclean.batch.output import WHOLE_FOLDER_FAULTS, cannot_write
+from docclean.errors import BadDocument, DoccleanError, PassingFault, StillChanging
+from docclean.pages.document import blaming_the_file
+
+
+def check_unchanged(source: Source) -> None:
+    with blaming_the_file():
+        if signature_of(source.path.stat()) != source.signature:
+            raise StillChanging
+
+
+@contextmanager
+def one_document(source: Source) -> Iterator[None]:
+    """Whatever goes wrong is this document's failure alone, unless the output folder as a whole is at fault."""
+    try:
+        yield
+    except BadDocument:
+        check_unchanged(source)
+        raise
+    except DoccleanError:
+        raise
+    except MemoryError as error:
+        raise PassingFault("There was not enough memory for a page.", "Run with fewer --workers.") from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in WHOLE_FOLDER_FAULTS:
+            raise cannot_write(error) from error
+        raise PassingFault(f"{type(error).__name__}: {error}", "It is tried again on the next run.") from error
