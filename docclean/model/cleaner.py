@@ -119,7 +119,8 @@ class Cleaner:
         if damage["salt_pepper"] > 0.1:
             # Dense specks leave faint traces. Those that the network lightened, and that stand alone, go too.
             trace = cv2.threshold(cv2.subtract(page, given), 40, 255, cv2.THRESH_BINARY)[1]
-            page = cv2.max(page, trace & cv2.medianBlur(page, 3))
+            alone = cv2.threshold(cv2.medianBlur(page, 3), WHITE, 255, cv2.THRESH_BINARY)[1]
+            page = page | (trace & alone)
         return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage)
 
     def _batches(self, pages: Sequence[Pixels]) -> Iterator[tuple[list[_Job], int]]:
