@@ -63,7 +63,7 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
 
     systems = {"raw": as_it_is(page.pixels)}
     for baseline in settings.baseline:
-        if baseline != "ocrmypdf" or shutil.which(baseline):
+        if baseline not in systems and (baseline != "ocrmypdf" or shutil.which(baseline)):
             systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, settings.lang))
     original = "" if page.original is None else _digest(page.original).hex()
     for name, model in system_names(settings.model).items():

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Baseline = Literal["resized", "sauvola", "ocrmypdf"]
+Baseline = Literal["raw", "resized", "sauvola", "ocrmypdf"]
 
 
 class EvaluationSettings(BaseModel):
@@ -13,7 +13,7 @@ class EvaluationSettings(BaseModel):
     model: list[str] = ["default"]
     """'default' or the path of a checkpoint. May be repeated."""
     baseline: list[Baseline] = ["resized", "sauvola", "ocrmypdf"]
-    """Rows without a network, beside raw. OCRmyPDF is left out if it is not installed. May be repeated."""
+    """Rows without a network. Raw is always there, and OCRmyPDF only if it is installed. May be repeated."""
     pages: int | None = Field(default=None, ge=1)
     """At most this many pages of each dataset, evenly spaced."""
     damage: bool = False
