@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help loads neither torch nor Prefect."""
 
+import io
 import os
 import signal
 import sys
@@ -175,6 +176,8 @@ def _say(text: str, stream: Any) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = app(exit_on_error=False)

@@ -14,10 +14,9 @@ from docclean.batch import plan, workers
 from docclean.batch.find import Listing, Source
 from docclean.batch.ledger import Entry, Ledger
 from docclean.batch.record import PageRecord
-from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard, cut_shards
 from docclean.child import ChildDied
-from docclean.errors import BadDocument, DoccleanError, PassingFault, StillChanging
+from docclean.errors import BadDocument, DoccleanError, PassingFault, SetupError, StillChanging
 
 ShardResult = list[PageRecord | DoccleanError]
 ATTEMPTS = 2
@@ -63,8 +62,7 @@ class Run:
         self.waiting = plan.still_changing(pending)
         pending = [source for source in pending if source.name not in self.waiting]
         with workers.threads(self.slots) as pool:
-            on_gpu = bool(pending) and workers.call("docclean.batch.work:prepare", self._local_settings) == "cuda"
-            if on_gpu and self.slots > GPU_PROCESSES:
+            if pending and self._prepare() == "cuda" and self.slots > GPU_PROCESSES:
                 self.job, self.slots = replace(self.job, threads=-(-self.slots // GPU_PROCESSES)), GPU_PROCESSES
             pages = [page for source in pending for page in self._open(source)]
             self.ledger.commit()
@@ -72,11 +70,14 @@ class Run:
             self._shards.extend(cut_shards(pages, self.slots, self.job.threads))
             self._work(pool)
 
-    @property
-    def _local_settings(self) -> Settings:
-        """With a cluster, the device is for its machines to have."""
+    def _prepare(self) -> str:
+        """The kind of device. With a cluster, the device asked for is for its machines to have."""
         settings = self.job.settings
-        return settings.model_copy(update={"device": "cpu"}) if settings.dask else settings
+        local = settings.model_copy(update={"device": "cpu"}) if settings.dask else settings
+        try:
+            return str(workers.call("docclean.batch.work:prepare", local))
+        except ChildDied as error:
+            raise SetupError(f"A worker died loading the model ({error}).", "Check the free memory.") from error
 
     def _unsettled(self) -> list[Source]:
         pending = []

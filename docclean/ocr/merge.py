@@ -35,7 +35,9 @@ def merge(cleaned: Reading, raw: Reading, second: Reading, english: bool = True)
             if strays:
                 lines.append(strays)
     merged = [[word for place in _places(line) for word in _choose(place, english)] for line in lines]
-    return _with_strays(merged[: len(cleaned)], list(filter(None, merged[len(cleaned) :])))
+    kept = merged[: len(cleaned)]
+    apart = _adopt(kept, list(filter(None, merged[len(cleaned) :])))
+    return interleaved([_ordered_like(line, model) for line, model in zip(kept, cleaned)], apart)
 
 
 Offers = list[tuple[int, Word]]
@@ -119,8 +121,8 @@ def _known_share(words: Line) -> float:
     return sum(map(len, known)) / max(sum(map(len, tokens)), 1)
 
 
-def _with_strays(lines: Reading, strays: Reading) -> Reading:
-    """Words that only another reading found join a line beside them, or make a line of their own."""
+def _adopt(lines: Reading, strays: Reading) -> Reading:
+    """Words that only another reading found join a line beside them. Returns those that have none."""
     apart = []
     for stray in strays:
         left, top, right, bottom = box_of(stray)
@@ -132,7 +134,15 @@ def _with_strays(lines: Reading, strays: Reading) -> Reading:
                 break
         else:
             apart.append(stray)
-    return interleaved(lines, apart)
+    return apart
+
+
+def _ordered_like(line: Line, model: Line) -> Line:
+    """Places run from the left, but Arabic does not, and nor does text up or down the margin."""
+    across, down = (model[-1].box[side] - model[0].box[side] for side in (0, 1))
+    if across >= abs(down):
+        return line
+    return sorted(line, key=lambda word: word.box[0] * across + word.box[1] * down)
 
 
 def unsure_share(reading: Reading) -> float:

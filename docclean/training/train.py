@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import torch
 
+from docclean.batch.output import cannot_write
 from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.cleaner import Cleaner
@@ -28,7 +29,10 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
     clock, journal = Clock(settings.minutes * 60, settings.steps), Journal(settings)
     if settings.out.is_dir():
         raise SetupError(f"{settings.out} is a folder.", "Give --out the name of a file, such as model.safetensors.")
-    journal.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        journal.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise cannot_write(error) from error
     device = choose_device(settings.device)
     torch.manual_seed(settings.seed)
     critic = _stock().requires_grad_(False) if needs_critic(settings) else None

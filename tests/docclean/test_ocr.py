@@ -80,6 +80,12 @@ def test_a_reading_of_part_of_a_word_does_not_replace_the_whole():
     assert text_of(merge([line(("1,250.00", 30))], [part], [part])) == "1,250.00\n"
 
 
+def test_lines_keep_their_direction():
+    leftward = line(("third", 90), ("second", 90), ("first", 90))[::-1]
+    upward = [Word("first", (503, 200, 530, 300)), Word("second", (500, 60, 530, 180))]
+    assert text_of(merge([leftward, upward], [leftward], [])) == "first second third\nfirst second\n"
+
+
 def test_the_english_dictionary_has_no_say_in_other_languages():
     cleaned, raw = [line(("Rechnung", 80), ("bist", 80))], [line(("Rechnung", 80), ("best", 70))]
     assert text_of(merge(cleaned, raw, [], english=False)) == "Rechnung bist\n"
