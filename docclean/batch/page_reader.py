@@ -113,12 +113,13 @@ class PageReader:
         return Cleaned(upright, turns, scaled, restoration, skew, lettering, to_level, reading)
 
     def _deliver(self, cleaned: Cleaned, raw: Reading) -> Reading:
+        if not (holds_text(cleaned.reading) or holds_text(raw)):
+            return []
         second: Reading = []
         if self.second_look:
             scan = deskew(to_grey(cleaned.scaled), cleaned.skew)[0]
             second = self.second_look(cleaned.lettering, scan, cleaned.reading)
-        merged = merge(cleaned.reading, raw, second, english=self.settings.lang == "eng")
-        return merged if holds_text(merged) else []
+        return merge(cleaned.reading, raw, second, english=self.settings.lang == "eng")
 
 
 @contextmanager
@@ -166,7 +167,7 @@ def _described(facts: Facts, layout: PageLayout, cleaned: Cleaned, raw: Reading 
         confidence=confidence(whole),
         raw_confidence=confidence(raw),
         cleaned_confidence=confidence(cleaned.reading),
-        unsure=unsure_share(whole) if whole else 0,
+        unsure=unsure_share(whole) if whole or cleaned.reading else 0,
         turned=90 * layout.quarter_turns,
         skew=cleaned.skew,
         damage=cleaned.restoration.damage,

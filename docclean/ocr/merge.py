@@ -152,6 +152,9 @@ def unsure_share(reading: Reading) -> float:
 
 
 def holds_text(reading: Reading) -> bool:
-    """A picture yields scraps of a letter or two, and none of them sure."""
-    lengths = [(len("".join(_tokens([word]))), word.confidence) for word in words_of(reading)]
-    return any((length >= 3 and confidence >= 60) or (length and confidence >= 90) for length, confidence in lengths)
+    """A picture yields scraps: Tesseract is unsure of them on the whole, and sure of hardly a word."""
+    words = words_of(reading)
+    sure = _tokens([word for word in words if word.confidence >= SURE])
+    sure_letters = sum(len(token) for token in sure if len(token) >= 3)
+    letters = len("".join(_tokens(words)))
+    return sure_letters >= 8 or (letters > 0 and confidence_of(words) >= (50 if letters >= 3 else 90))

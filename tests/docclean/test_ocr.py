@@ -12,7 +12,7 @@ from docclean.batch.settings import Settings
 from docclean.errors import PassingFault, SetupError
 from docclean.ocr import tesseract
 from docclean.ocr.decoding import decode
-from docclean.ocr.merge import merge
+from docclean.ocr.merge import holds_text, merge
 from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
 from docclean.ocr.words import Word, text_of, words_of
@@ -78,6 +78,13 @@ def test_a_word_that_one_reading_splits_is_not_doubled():
 def test_a_reading_of_part_of_a_word_does_not_replace_the_whole():
     part = [Word("1", (0, 0, 20, 30), 99)]
     assert text_of(merge([line(("1,250.00", 30))], [part], [part])) == "1,250.00\n"
+
+
+def test_scraps_from_a_picture_are_not_text_but_a_caption_among_them_or_a_lone_word_is():
+    scraps = [line(("yor", 83), ("ae", 30), ("trig", 20), ("oe", 40), ("Fete", 25))] * 2
+    assert not holds_text(scraps)
+    assert holds_text([*scraps, line(("Harbour", 95), ("view", 95))])
+    assert holds_text([line(("Paid", 60))]) and holds_text([line(("7", 95))])
 
 
 def test_lines_keep_their_direction():
