@@ -1,6 +1,7 @@
 """Timing a command, and watching its processes and temporary files."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -51,6 +52,11 @@ def call(function: Callable[[], object]) -> Measured:
     started = time.perf_counter()
     function()
     return Measured(time.perf_counter() - started)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def show(what: str, ours: Measured, peer: str, theirs: Measured) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import sqlite3
 import subprocess
 import time
@@ -10,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -17,14 +17,14 @@ import numpy as np
 import torch
 
 from benchmarks.inputs import Inputs, letter_page
-from benchmarks.measure import BIN, Command, Measured, call, command, show
+from benchmarks.measure import BIN, Command, Measured, call, command, free_port, show
 from docclean import Cleaner
 from docclean.batch.workers import usable_cores
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.ocr.tesseract import Tesseract
 from docclean.pages.measure import at_working_scale
-from docclean.pages.pixels import to_grey
+from docclean.pages.pixels import to_grey, to_rgb
 from docclean.training.systems import SYSTEMS
 
 
@@ -53,13 +53,15 @@ def ocrmypdf(inputs: Inputs) -> None:
 
 
 def overhead(inputs: Inputs) -> None:
-    pages, cleaner = inputs.pixels(inputs.pages), Checkpoint.load("default").network
+    pages, cleaners = inputs.pixels(inputs.pages), [Cleaner.load() for _ in range(usable_cores())]
     scaled = [at_working_scale(page) for page in pages]
     torch.set_num_threads(1)
     cv2.setNumThreads(0)
 
     def bare(number: int) -> None:
-        Tesseract().read(Cleaner(cleaner).restore([scaled[number]])[0].lettering, dpi=300)
+        cleaner = cleaners.pop()
+        Tesseract().read(cleaner.restore([scaled[number]])[0].lettering, dpi=300)
+        cleaners.append(cleaner)
         Tesseract().read(to_grey(pages[number]))
 
     with ThreadPoolExecutor(usable_cores()) as pool:
@@ -77,10 +79,13 @@ def network(inputs: Inputs) -> None:
     )
     for cleaner in (ours, theirs):
         cleaner.restore(pages if ours.device.type == "cuda" else [page[:512, :512]])
-    fast = call(lambda: ours.restore(pages))
-    show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", call(lambda: theirs.restore(pages)))
-    full = Cleaner(Checkpoint.load("default").network, precision=torch.float32)
-    show(f"in {ours.precision}", fast, "in float32", call(lambda: full.restore(pages)))
+    fast, slow = call(lambda: ours.restore(pages)), call(lambda: theirs.restore(pages))
+    show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", slow)
+    for precision in {ours.precision, torch.float32}:
+        other = Cleaner(Checkpoint.load("default").network, precision=precision)
+        show("the same", fast, f"all in {precision}", call(partial(other.restore, pages)))
+    coloured = [to_rgb(page)] * len(pages)
+    show("in colour", call(lambda: ours.restore(coloured)), "moe-resnet", slow)
 
 
 def engines(inputs: Inputs) -> None:
@@ -121,11 +126,6 @@ def commands(inputs: Inputs) -> None:
     show("train for 15 s", command(train), "its budget", Measured(15))
 
 
-def _free_port() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return str(server.getsockname()[1])
-
-
 @contextmanager
 def _running(*arguments: str | Path) -> Iterator[None]:
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
@@ -137,7 +137,7 @@ def _running(*arguments: str | Path) -> Iterator[None]:
 
 def deployment(inputs: Inputs) -> None:
     """Also Dask, whose workers report to the same server."""
-    source, port = inputs.many_files(inputs.pixels(1)), _free_port()
+    source, port = inputs.many_files(inputs.pixels(1)), str(free_port())
     url, direct = f"http://127.0.0.1:{port}/api", _run(inputs, source)
     with _running(BIN / "docclean", "serve", source, inputs.fresh("served"), "--port", port):
         time.sleep(20)
@@ -145,7 +145,7 @@ def deployment(inputs: Inputs) -> None:
         show("the deployment, 1 file", command(start, PREFECT_API_URL=url), "run", direct)
         source, times, texts = inputs.many_files(inputs.pixels(inputs.pages)), [], []
         for count in ("1", "2"):
-            address = f"tcp://127.0.0.1:{_free_port()}"
+            address = f"tcp://127.0.0.1:{free_port()}"
             scheduler = "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
             workers = "--nworkers", count, "--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"
             with _running(BIN / "dask", "scheduler", *scheduler), _running(BIN / "dask", "worker", address, *workers):

@@ -1,7 +1,6 @@
 """Pages that tests make, and ways to run the product on them."""
 
 import io
-import socket
 import subprocess
 import sys
 import time
@@ -61,11 +60,6 @@ def docclean(*arguments, **options):
     return subprocess.run(
         [BIN / "docclean", *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
     )
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def wait_until(condition, seconds=180):

@@ -25,7 +25,7 @@ def clean_folder(
         with workers.threads(slots) as pool:
             for document in listing.sources:
                 try:
-                    count = workers.call("docclean.batch.work:survey", document)[0]
+                    count = workers.call("docclean.batch.work:count_pages", document)
                 except (BadDocument, PassingFault, ChildDied) as error:
                     failures[document.name] = str(error)
                     continue

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,7 @@ class Cleaned:
     """From `upright` to `lettering`."""
     reading: Reading
 
+    @cached_property
     def restored(self) -> Pixels:
         return at_original_size(self.upright, self.scaled, self.restoration.page)
 

@@ -59,12 +59,12 @@ class Run:
 
     def complete(self) -> None:
         pending = self._unsettled()
-        self.waiting = plan.still_changing(pending)
-        pending = [source for source in pending if source.name not in self.waiting]
+        self.waiting = plan.still_changing(list(pending))
+        pending = {source: valid for source, valid in pending.items() if source.name not in self.waiting}
         with workers.threads(self.slots) as pool:
             if pending and self._prepare() == "cuda" and self.slots > GPU_PROCESSES:
                 self.job, self.slots = replace(self.job, threads=-(-self.slots // GPU_PROCESSES)), GPU_PROCESSES
-            pages = [page for source in pending for page in self._open(source)]
+            pages = [page for source, valid in pending.items() for page in self._open(source, valid)]
             self.ledger.commit()
             self._total = len(pages)
             self._shards.extend(cut_shards(pages, self.slots, self.job.threads))
@@ -79,8 +79,9 @@ class Run:
         except ChildDied as error:
             raise SetupError(f"A worker died loading the model ({error}).", "Check the free memory.") from error
 
-    def _unsettled(self) -> list[Source]:
-        pending = []
+    def _unsettled(self) -> dict[Source, Entry | None]:
+        """The files with work left, each with its entry if that is still valid."""
+        pending = {}
         for source in self.listing.sources:
             known = self.entries.get(source.name)
             if owner := plan.other_owner(known, source):
@@ -91,7 +92,7 @@ class Run:
             if entry and entry is not known:
                 self._put(entry)
             if not entry or not plan.is_settled(entry, self.job):
-                pending.append(source)
+                pending[source] = entry
         for name, cause in self.listing.unreadable.items():
             fault = PassingFault(f"It could not be read: {cause}.", "Check that it is still there and readable.")
             self._fail(self._fresh_entry(name, b"", "0"), fault)
@@ -106,8 +107,7 @@ class Run:
             else entry
         )
 
-    def _open(self, source: Source) -> list[PendingPage]:
-        known = plan.still_valid(self.entries.get(source.name), source, self._identity)
+    def _open(self, source: Source, known: Entry | None) -> list[PendingPage]:
         entry = self._fresh_entry(source.name, os.fsencode(source.path), source.signature)
         if not (known and known.state in ("started", "faulted")) or self.job.settings.redo == "all":
             self.ledger.forget_pages(source.name)

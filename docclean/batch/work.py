@@ -53,10 +53,15 @@ def _cleaner(path: Path, signature: str, device: str) -> Cleaner:
     return Cleaner.load(path, device)
 
 
+def count_pages(source: Source) -> int:
+    with one_document(source), open_document(source.path) as document:
+        return len(document)
+
+
 def survey(source: Source) -> tuple[int, str]:
     """The number of pages, and a digest of the file."""
-    with one_document(source), open_document(source.path) as document:
-        return len(document), digest_of(source.path)
+    with one_document(source):
+        return count_pages(source), digest_of(source.path)
 
 
 class _OpenDocument:
@@ -137,9 +142,9 @@ def _read_and_keep(
             for view, jpeg in views.items():
                 write_bytes(output.preview(name, number, view), jpeg, output.scratch, durable=False)
             if job.settings.keep_pages and whole is None:
-                write_page(output, name, number, cleaned.restored())
+                write_page(output, name, number, cleaned.restored)
             if job.settings.show == "cleaned" and page.is_scan:
-                picture = _cleaned_picture(turn(cleaned.restored(), -cleaned.turns), page.bilevel, budget)
+                picture = _cleaned_picture(turn(cleaned.restored, -cleaned.turns), page.bilevel, budget)
                 write_bytes(
                     output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch
                 )

@@ -18,6 +18,9 @@ ENVIRONMENT = {
     # Tiles come in ever new sizes, and oneDNN would keep a kernel and its buffers for each.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
     "LRU_CACHE_CAPACITY": "128",
+    # glibc would hand each layer's output back to the system, and fault it in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
 
 _lock = threading.Lock()

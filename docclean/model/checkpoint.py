@@ -12,9 +12,10 @@ from safetensors.torch import save
 from docclean.errors import SetupError
 from docclean.files import atomic
 from docclean.model.catalogue import locate
+from docclean.model.generators import WIDTHS
 from docclean.model.network import Architecture, Network
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -32,7 +33,10 @@ class Checkpoint:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if about["format"] > FORMAT_VERSION:
                 raise SetupError(f"{path} was written by a newer docclean.", "Upgrade docclean.")
-            network = Network(Architecture(**about["architecture"]))
+            experts = WIDTHS if about["format"] == 1 else tuple(about["architecture"]["experts"])
+            network = Network(Architecture(**about["architecture"] | {"experts": experts}))
+            if about["format"] == 1:  # these layers came later, and add nothing until they are trained
+                tensors |= {name: new for name, new in network.state_dict().items() if ".detail." in name}
             network.load_state_dict(tensors)
         except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise SetupError(

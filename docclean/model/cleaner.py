@@ -17,13 +17,14 @@ from torch.nn import functional as F
 
 from docclean.damage_kinds import KINDS
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.devices import choose_device, fastest_precision
+from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
+from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
 from docclean.model.tiling import WHITE, Tile, plan_patches, plan_tiles
 from docclean.pages.measure import measure_text, working_scale
 from docclean.pages.pixels import Pixels, from_pillow, rescale, resize, to_grey
 
-TILE_PIXELS = {"cpu": 3_000_000, "cuda": 10_000_000}
+TILE_PIXELS = {"cpu": 4_000_000, "cuda": 10_000_000}
 BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batches, and its sums would vary with them
 SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
 
@@ -46,14 +47,26 @@ class _Job(NamedTuple):
 
 class Cleaner:
     def __init__(self, network: Network, device: str = "auto", precision: torch.dtype | None = None) -> None:
+        """Without a `precision`, the fastest that the device has. `network` is left as it is."""
         self.device = choose_device(device)
         self.precision = precision or fastest_precision(self.device)
         self.architecture = network.architecture
-        self.network = copy.deepcopy(network).eval().to(self.device)
-        for part in filter(None, (self.network.embedder, self.network.generators)):
-            part.to(self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        is_fast = self.architecture.generator == "fast"
+        in_int8 = is_fast and not precision and int8_is_fastest(self.device)
+        self.network = self._for_inference(network, in_int8)
+        self._grey_network = self._for_inference(network, in_int8, grey=True) if is_fast else None
         self._one_at_a_time = threading.Lock()
         self.tile_pixels, self.batch_pixels = TILE_PIXELS[self.device.type], BATCH_PIXELS[self.device.type]
+
+    def _for_inference(self, network: Network, in_int8: bool, grey: bool = False) -> Network:
+        network = copy.deepcopy(network).eval().to(self.device)
+        for part in filter(None, (network.embedder, *network.generators)):
+            if grey:
+                part.fold_to_grey()  # type: ignore[operator]
+            if in_int8:
+                quantise(part)
+            part.to(self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network
 
     @classmethod
     def load(cls, model: str | Path = "default", device: str = "auto") -> "Cleaner":
@@ -142,9 +155,8 @@ class Cleaner:
         if not self.architecture.routed or not tiles:
             return 0
         votes = sum(
-            self.network.classify(self.network.embed(self._as_input(self._send([tile.cut(page)])))).float().softmax(1)
-            * (tile.shape[0] * tile.shape[1])
-            for tile in tiles
+            network.classify(network.embed(image)).float().softmax(1) * image[0, 0].numel()
+            for network, image in (self._ready(self._send([tile.cut(page)])) for tile in tiles)
         )
         return int(torch.as_tensor(votes).argmax())
 
@@ -154,19 +166,22 @@ class Cleaner:
         np.stack(tiles, out=host.numpy())
         return host.to(self.device, non_blocking=True).view(*host.shape[:3], -1).permute(0, 3, 1, 2)
 
-    def _as_input(self, sent: Tensor) -> Tensor:
-        image = sent.to(self.precision).div_(255).expand(-1, 3, -1, -1)
-        return image.contiguous(memory_format=torch.channels_last)
+    def _ready(self, sent: Tensor) -> tuple[Network, Tensor]:
+        """The network for these tiles, and its input."""
+        image = sent.to(self.precision).div_(255)
+        if self._grey_network and sent.shape[1] == 1:
+            return self._grey_network, image
+        return self.network, image.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
 
     def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> "_Running":
         sent = self._send([job.tile.cut(pages[job.page]) for job in jobs])
-        image = self._as_input(sent)
-        embedding = self.network.embed(image)
-        output = self.network(image, embedding, route)
-        page = _to_bytes(output.page if sent.shape[1] == 3 else output.page[:, 1:2])
+        network, image = self._ready(sent)
+        embedding = network.embed(image)
+        output = network(image, embedding, route)
+        page = _to_bytes(output.page if sent.shape[1] == 3 else _green(output.page))
         if output.lettering is not None:
             # Where the network sees no damage, the page keeps its own pixels exactly.
-            damaged = F.interpolate(F.max_pool2d(output.damaged, 3, 1, 1).gt(0).byte(), scale_factor=4)
+            damaged = F.interpolate(_grown(output.damaged > 0).byte(), scale_factor=4)
             page = torch.cat([torch.where(damaged.bool(), page, sent), _to_bytes(output.lettering)], 1)
         planes, kinds = page.permute(0, 2, 3, 1), self._count_damage(image, embedding)
         done = torch.cuda.Event() if self.device.type == "cuda" else None
@@ -182,7 +197,9 @@ class Cleaner:
         logits = self.network.embedder.classifier(embedding.permute(0, 2, 3, 1))
         # Stage 1 teaches each kind on its own; the paper's softmax picks one.
         present = logits > 0 if self.architecture.lettering else logits == logits.amax(3, keepdim=True)
-        inked = F.adaptive_max_pool2d(-image[:, 1:2, ::4, ::4], embedding.shape[2:]).permute(0, 2, 3, 1) > -WHITE / 255
+        inked = (
+            F.adaptive_max_pool2d(-_green(image)[..., ::4, ::4], embedding.shape[2:]).permute(0, 2, 3, 1) > -WHITE / 255
+        )
         return torch.cat([present & inked, inked], 3).sum((1, 2))
 
 
@@ -202,6 +219,17 @@ def _one_behind(batches: Iterator[_Running]) -> Iterator[tuple[list[_Job], Tenso
             current.done.synchronize()
         yield current.jobs, current.planes, current.kinds
         current = following
+
+
+def _grown(mask: Tensor) -> Tensor:
+    """By one pixel on every side. Max-pooling a single plane takes far longer."""
+    mask = F.pad(mask, (1,) * 4)
+    mask = mask[..., :-2] | mask[..., 1:-1] | mask[..., 2:]
+    return mask[..., :-2, :] | mask[..., 1:-1, :] | mask[..., 2:, :]
+
+
+def _green(image: Tensor) -> Tensor:
+    return image[:, 1:2] if image.shape[1] == 3 else image
 
 
 def _to_bytes(image: Tensor) -> Tensor:

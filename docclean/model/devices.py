@@ -21,3 +21,12 @@ def fastest_precision(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, fastest_precision(device) == torch.bfloat16)
+
+
+def int8_is_fastest(device: torch.device) -> bool:
+    """On x86 without AMX. With it, bfloat16 leaves the convolutions too little time to pay for the rounding."""
+    return device.type == "cpu" and torch.cpu._is_avx2_supported() and not torch.cpu._is_amx_tile_supported()

@@ -8,6 +8,11 @@ from docclean.damage_kinds import KINDS
 EMBEDDING = 64
 
 
+def fold_planes(first: nn.Conv2d) -> None:
+    """Make a layer give for one plane what it gave for three copies of it."""
+    first.weight = nn.Parameter(first.weight.detach().unflatten(1, (3, -1)).sum(1))
+
+
 class Embedder(nn.Module):
     """Seven 3x3 conv-BatchNorm-ReLU layers: (N, 3, H, W) -> (N, 64, h, w).
 
@@ -32,6 +37,10 @@ class Embedder(nn.Module):
         # Zero padding lets the window be wider than a small patch.
         counts = F.avg_pool2d(F.pad(cells.new_ones(1, 1, *cells.shape[2:]), (2,) * 4), 5, 1)
         return F.avg_pool2d(F.pad(cells, (2,) * 4), 5, 1) / counts
+
+    def fold_to_grey(self) -> None:
+        assert isinstance(self.layers[0], nn.Conv2d)
+        fold_planes(self.layers[0])
 
     def classify(self, embedding: Tensor) -> Tensor:
         """Logits of the kinds of damage in each patch: (N, 4)."""

@@ -1,14 +1,17 @@
 """The generators H and F. Images are (N, 3, H, W) in [0, 1], white paper is 1, and sides are multiples of 32."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from docclean.model.embedder import EMBEDDING
+from docclean.model.embedder import EMBEDDING, fold_planes
 
 HEAD_GAIN = 6  # lets a new head reach large outputs at the small steps of fine-tuning
+WIDTHS = (64, 96, 128, 128, 128, 128, 96, 96, 64)  # of the fast generator's blocks
+EXPERTS = (64, 48, 32, 32, 32, 32, 48, 80, 64)  # given as many as WIDTHS, training shut the rest
 
 
 class Generated(NamedTuple):
@@ -22,7 +25,7 @@ class Generated(NamedTuple):
     """(N, 1, H/4, W/4): logits of where the input needs any change."""
 
 
-def _zeroed(layer: nn.Conv2d) -> nn.Conv2d:
+def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
@@ -43,11 +46,11 @@ class Gate(nn.Conv2d):
 class FastBlock(nn.Module):
     """A residual block whose hidden channels are the experts."""
 
-    def __init__(self, width: int, gated: bool) -> None:
+    def __init__(self, width: int, experts: int, gated: bool) -> None:
         super().__init__()
-        self.experts = nn.Conv2d(width, width, 3, padding=1)
-        self.mix = _zeroed(nn.Conv2d(width, width, 3, padding=1))
-        self.gate = Gate(width) if gated else None
+        self.experts = nn.Conv2d(width, experts, 3, padding=1)
+        self.mix = zeroed(nn.Conv2d(experts, width, 3, padding=1))
+        self.gate = Gate(experts) if gated else None
 
     def forward(self, x: Tensor, embedding: Tensor | None, gates: list[Tensor]) -> Tensor:
         hidden = self.experts(x).relu_()
@@ -67,17 +70,16 @@ class FastGenerator(nn.Module):
     It has no normalisation, which would make a tile's result depend on the rest of the tile.
     """
 
-    def __init__(self, gated: bool, lettering: bool = False) -> None:
+    def __init__(self, gated: bool, lettering: bool = False, experts: Sequence[int] = EXPERTS) -> None:
         super().__init__()
-        fine, middle, coarse = 64, 96, 128
+        fine, middle, coarse = WIDTHS[:3]
         self.stem = nn.Conv2d(48, fine, 3, padding=1)
-        widths = (fine, middle, coarse, coarse, coarse, coarse, middle, middle, fine)
-        self.blocks = nn.ModuleList(FastBlock(width, gated) for width in widths)
+        self.blocks = nn.ModuleList(FastBlock(*sizes, gated) for sizes in zip(WIDTHS, experts, strict=True))
         self.down = nn.ModuleList([nn.Conv2d(fine, middle, 2, 2), nn.Conv2d(middle, coarse, 2, 2)])
         self.up = nn.ModuleList([nn.ConvTranspose2d(coarse, middle, 2, 2), nn.ConvTranspose2d(middle, fine, 2, 2)])
-        self.erase_head = _zeroed(nn.Conv2d(fine, 16, 1))
-        self.page_head = _zeroed(nn.Conv2d(fine, 48, 3, padding=1))
-        self.lettering_head = _zeroed(nn.Conv2d(fine, 16, 3, padding=1)) if lettering else None
+        self.erase_head = zeroed(nn.Conv2d(fine, 16, 1))
+        self.page_head = zeroed(nn.Conv2d(fine, 48, 3, padding=1))
+        self.lettering_head = zeroed(nn.Conv2d(fine, 16, 3, padding=1)) if lettering else None
         self.damage_head = (
             nn.Sequential(nn.Conv2d(fine, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 1, 1)) if lettering else None
         )
@@ -100,9 +102,15 @@ class FastGenerator(nn.Module):
         page = image + F.pixel_shuffle(self.page_head(fine), 4)
         if self.lettering_head is None or self.damage_head is None:
             return Generated(page, tuple(gates))
-        grey = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
+        grey = image if image.shape[1] == 1 else (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
         lettering = grey + F.pixel_shuffle(self.lettering_head(fine), 4)
         return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
+
+    def fold_to_grey(self) -> None:
+        """Take one plane in place of three equal ones, and give the green one."""
+        fold_planes(self.stem)
+        for name, tensor in list(self.page_head.named_parameters()):
+            setattr(self.page_head, name, nn.Parameter(tensor.chunk(3)[1].detach()))
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:

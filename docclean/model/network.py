@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from docclean.damage_kinds import KINDS
 from docclean.model.baselines import DEGAN, REDNet
 from docclean.model.embedder import Embedder
-from docclean.model.generators import FastGenerator, Generated, ResNetGenerator
+from docclean.model.generators import EXPERTS, FastGenerator, Generated, ResNetGenerator
 from docclean.model.recogniser import Recogniser
 
 PATCH = 256
@@ -26,6 +26,8 @@ class Architecture:
     """Whether the lettering plane and the map of damage are trained."""
     characters: str = ""
     """What the tuned line recogniser can spell; empty if there is none."""
+    experts: tuple[int, ...] = EXPERTS
+    """In each block of the fast generator."""
 
     @property
     def works_on_patches(self) -> bool:
@@ -34,7 +36,7 @@ class Architecture:
     def make_generators(self, lettering: bool = False) -> nn.ModuleList:
         def make() -> nn.Module:
             if self.generator == "fast":
-                return FastGenerator(self.gated, lettering)
+                return FastGenerator(self.gated, lettering, self.experts)
             if self.generator == "resnet":
                 return ResNetGenerator(self.gated)
             return REDNet() if self.generator == "rednet" else DEGAN()

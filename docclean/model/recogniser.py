@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from docclean.model.generators import zeroed
 from docclean.pages.geometry import Box
 
 HEIGHT = 36
@@ -33,10 +34,17 @@ class Recogniser(nn.Module):
         self.codes = {character: code for code, character in enumerate(characters)}
         self.blank = len(characters)
         self.convolution = nn.Conv2d(1, 16, 3)
-        correction = nn.Conv2d(32, 16, 1, bias=False)
-        nn.init.zeros_(correction.weight)
+        correction = zeroed(nn.Conv2d(32, 16, 1, bias=False))
         self.beside_scan = nn.Sequential(
             nn.Conv2d(2, 32, 5, FRAME, 1), nn.ReLU(), nn.Conv2d(32, 32, 3, padding=1), nn.ReLU(), correction
+        )
+        # Tesseract's own first layers squeeze each frame into 48 numbers. These carry the rest past them.
+        self.detail = nn.Sequential(
+            nn.Conv2d(32, 192, (HEIGHT // FRAME, 3), padding=(0, 1)),
+            nn.ReLU(),
+            nn.Conv2d(192, 192, (1, 5), padding=(0, 2)),
+            nn.ReLU(),
+            zeroed(nn.Conv2d(192, 2 * 96, 1, bias=False)),
         )
         sizes = (16, 48, 96, 96, 192)
         self.lstms = nn.ModuleList(nn.LSTM(*pair, batch_first=True) for pair in zip(sizes, sizes[1:]))
@@ -45,13 +53,17 @@ class Recogniser(nn.Module):
     def forward(self, strips: Strips) -> Tensor:
         """Log-probabilities: (N, W / 3, characters + 1)."""
         x = F.max_pool2d(self.convolution(F.pad(strips.pixels[:, :1] * 2 - 1, (1,) * 4, value=1)), FRAME).tanh()
+        early = late = x.new_zeros(())
         if strips.pixels.shape[1] == 2:
-            x = x + self.beside_scan(1 - strips.pixels)
+            seen = self.beside_scan[:-1](1 - strips.pixels)
+            x = x + self.beside_scan[-1](seen)
+            early, late = self.detail(seen)[:, :, 0].transpose(1, 2).chunk(2, 2)
         count, channels, rows, frames = x.shape
         x = self.lstms[0](x.permute(0, 3, 2, 1).reshape(-1, rows, channels))[0][:, -1].view(count, frames, -1)
         # Tesseract never saw a long margin, so the backward layer must start where each line ends.
         backwards = ((strips.frames[:, None] - 1 - torch.arange(frames)) % frames).to(x.device)[..., None]
-        x = self.lstms[2](self.lstms[1](x)[0].take_along_dim(backwards, 1))[0].take_along_dim(backwards, 1)
+        x = (self.lstms[1](x)[0] + early).take_along_dim(backwards, 1)
+        x = self.lstms[2](x)[0].take_along_dim(backwards, 1) + late
         return self.output(self.lstms[3](x)[0]).float().log_softmax(-1)
 
     def can_spell(self, text: str) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from docclean.pages.pixels import Pixels
 
 CELL = 32
-HALO = 128  # context around a cut through ink; see docs/performance.md for what it leaves
+HALO = 96  # context around a cut through ink; see docs/performance.md for what it leaves
 WHITE = 245
 DUST = 12  # inked pixels in three by three cells; a full stop in small print has more
 

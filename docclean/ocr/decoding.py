@@ -1,66 +1,67 @@
-"""From the recogniser's chances for each frame to words."""
+"""From the recogniser's scores for each frame to words."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from numpy.typing import NDArray
+from torch import Tensor
 
-from docclean.ocr.dictionary import is_word
+from docclean.model.recogniser import Recogniser
+from docclean.ocr.dictionary import is_word, words_like
 from docclean.ocr.words import Word
 from docclean.pages.geometry import Box
 
-PLAUSIBLE = 0.003  # the least chance, against the best spelling's, at which a dictionary word is preferred to it
-MIN_LETTERS, MAX_DOUBTS = 4, 6
+PLAUSIBLE = 0.001  # the least chance, against the best spelling's, at which a dictionary word is preferred to it
+MIN_LETTERS = 4
 
 
 class Glyph(NamedTuple):
-    centre: float
-    guesses: list[tuple[str, float]]
-    """Characters and their chances, the likeliest first."""
-
-    @property
-    def text(self) -> str:
-        return self.guesses[0][0]
+    text: str
+    start: int
+    stop: int
+    """Frames."""
+    chance: float
 
 
-def decode(chances: NDArray, characters: str, box: Box, window: Box) -> Iterator[Word]:
-    """`chances` is (frames, characters + 1), with the blank last. A word is as sure as its least sure character."""
-    step, codes, glyphs = (window[2] - window[0]) / len(chances), chances.argmax(1).tolist(), []
+def decode(scores: Tensor, recogniser: Recogniser, box: Box, window: Box) -> Iterator[Word]:
+    """`scores` is one line of the recogniser's output. A word is as sure as its least sure character."""
+    peaks, codes = (part.tolist() for part in scores.max(1))
+    glyphs = []
     for code, run in itertools.groupby(range(len(codes)), codes.__getitem__):
-        if code < len(characters):
+        if code != recogniser.blank:
             frames = list(run)
-            peaks = chances[frames, :-1].max(0)
-            guesses = [(characters[other], float(peaks[other])) for other in peaks.argsort()[:-4:-1]]
-            glyphs.append(Glyph(window[0] + (frames[0] + frames[-1] + 1) / 2 * step, guesses))
+            chance = math.exp(max(peaks[frame] for frame in frames))
+            glyphs.append(Glyph(recogniser.characters[code], frames[0], frames[-1] + 1, chance))
+
+    def centre(glyph: Glyph) -> float:
+        return window[0] + (glyph.start + glyph.stop) / 2 * (window[2] - window[0]) / len(scores)
+
+    def spelled(first: int, last: int) -> str:
+        start, stop = glyphs[first - 1].stop if first else 0, glyphs[last + 1].start if glyphs[last + 1 :] else None
+        return _respelled("".join(glyph.text for glyph in glyphs[first : last + 1]), scores[start:stop], recogniser)
+
     reach = (box[3] - box[1]) * 0.25
-    for is_space, group in itertools.groupby(glyphs, lambda glyph: glyph.text == " "):
+    for is_space, group in itertools.groupby(range(len(glyphs)), lambda n: glyphs[n].text == " "):
         if not is_space:
             word = list(group)
-            text = "".join(
-                _spelled(list(run)) for _, run in itertools.groupby(word, lambda glyph: glyph.text.isalnum())
-            )
-            span = word[0].centre - reach, box[1], word[-1].centre + reach, box[3]
-            yield Word(text, span, round(100 * min(glyph.guesses[0][1] for glyph in word), 1))
+            runs = (list(run) for _, run in itertools.groupby(word, lambda n: glyphs[n].text.isalnum()))
+            text = "".join(spelled(run[0], run[-1]) for run in runs)
+            span = centre(glyphs[word[0]]) - reach, box[1], centre(glyphs[word[-1]]) + reach, box[3]
+            yield Word(text, span, round(100 * min(glyphs[n].chance for n in word), 1))
 
 
-def _spelled(glyphs: list[Glyph]) -> str:
+def _respelled(best: str, scores: Tensor, recogniser: Recogniser) -> str:
     """The likeliest spelling, or a dictionary word that its doubtful letters allow. Figures are never respelled."""
-    best = "".join(glyph.text for glyph in glyphs)
     if len(best) < MIN_LETTERS or not best.isalpha() or is_word(best):
         return best
-    options = [
-        [
-            (letter, chance / glyph.guesses[0][1])
-            for letter, chance in glyph.guesses
-            if chance >= PLAUSIBLE * glyph.guesses[0][1]
-        ]
-        for glyph in glyphs
-    ]
-    if sum(len(letters) > 1 for letters in options) > MAX_DOUBTS:
+    cased = (case(word) for word in words_like(best) for case in (str.lower, str.upper, str.capitalize))
+    others = list(filter(recogniser.can_spell, cased))
+    if not others:
         return best
-    spellings = (
-        (math.prod(odds), "".join(letters)) for letters, odds in (zip(*pick) for pick in itertools.product(*options))
+    count = len(others) + 1
+    nats = recogniser.surprise(
+        scores.expand(count, -1, -1), scores.new_full((count,), len(scores)).long(), [best, *others]
     )
-    return max((pair for pair in spellings if pair[0] >= PLAUSIBLE and is_word(pair[1])), default=(0, best))[1]
+    least, index = nats[1:].min(0)
+    return others[index] if least - nats[0] <= -math.log(PLAUSIBLE) else best

@@ -16,6 +16,7 @@ CLEANED, RAW, SECOND = range(3)
 # Merit, in points of confidence. The second look's confidence is that of a word's worst character, so it runs low.
 HEAD_START = {CLEANED: 0, RAW: -5, SECOND: 20}
 AGREEMENT, DICTIONARY = 8, 40
+EACH_LIKELY_ERROR = -40  # of two doubtful readings, the one in fewer pieces does less harm
 MERIT_TO_STAND_ALONE = 100
 
 
@@ -92,17 +93,21 @@ def _core(word: Word) -> tuple[float, float]:
 
 
 def _choose(place: dict[int, Line], english: bool) -> Line:
+    tokens = {source: _tokens(words) for source, words in place.items()}
+
     def merit(source: int) -> float:
         words = place[source]
-        agreeing = sum(_tokens(other) == _tokens(words) for other in place.values()) - 1
-        known = _known_share(words) if english else 0.5
-        return confidence_of(words) + HEAD_START[source] + AGREEMENT * agreeing + DICTIONARY * known
+        agreeing = sum(other == tokens[source] for other in tokens.values()) - 1
+        known = _known_share(tokens[source]) if english else 0.5
+        errors = sum(1 - word.confidence / 100 for word in words) * max(len(tokens[source]) / len(words), 1)
+        support = AGREEMENT * agreeing + DICTIONARY * known + EACH_LIKELY_ERROR * errors
+        return confidence_of(words) + HEAD_START[source] + support
 
     # A reading that saw only part of this place must not push out the rest.
     widest = max(_covered(words) for words in place.values())
     whole = [source for source, words in place.items() if source == CLEANED or _covered(words) > 0.6 * widest]
     best = max(whole, key=merit)
-    if CLEANED not in place and (not _tokens(place[best]) or merit(best) < MERIT_TO_STAND_ALONE):
+    if CLEANED not in place and (not tokens[best] or merit(best) < MERIT_TO_STAND_ALONE):
         return []
     return place[best]
 
@@ -115,8 +120,7 @@ def _tokens(words: Line) -> list[str]:
     return re.findall(r"[^\W_]+", " ".join(word.text for word in words).casefold())
 
 
-def _known_share(words: Line) -> float:
-    tokens = _tokens(words)
+def _known_share(tokens: list[str]) -> float:
     known = (token for token in tokens if token.isdigit() or (len(token) > 1 and is_word(token)))
     return sum(map(len, known)) / max(sum(map(len, tokens)), 1)
 

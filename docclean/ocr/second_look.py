@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import torch
 
+from docclean.model.devices import autocast
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
 from docclean.ocr.decoding import decode
 from docclean.ocr.words import Line, Reading, box_of, confidence_of, joined, words_of
@@ -51,7 +52,11 @@ class SecondLook:
         )
         turned = [np.rot90(part, turns, (1, 2)).copy() for turns in (1, 3)]
         best = max(self._read(turned, [(y, x, y + bottom - top, x + right - left)] * 2), key=confidence_of)
-        return [replace(joined(best), box=box)] if best else []
+        if not best:
+            return []
+        word = replace(joined(best), box=box)
+        # Numbering machines space their digits widely.
+        return [replace(word, text=digits) if (digits := word.text.replace(" ", "")).isdigit() else word]
 
     @torch.inference_mode()
     def _read(self, images: list[Pixels], boxes: list[Box]) -> list[Line]:
@@ -64,9 +69,10 @@ class SecondLook:
         for start in range(0, len(boxes), BATCH):
             batch = by_length[start : start + BATCH]
             strips = cut_strips([torch.from_numpy(images[n]) for n in batch], [windows[n] for n in batch])
-            chances = self.recogniser(strips._replace(pixels=strips.pixels.to(device))).exp().cpu().numpy()
-            for n, frames, line in zip(batch, strips.frames.tolist(), chances):
-                lines[n] = list(decode(line[:frames], self.recogniser.characters, boxes[n], windows[n]))
+            with autocast(device):
+                scores = self.recogniser(strips._replace(pixels=strips.pixels.to(device))).cpu()
+            for n, frames, line in zip(batch, strips.frames.tolist(), scores):
+                lines[n] = list(decode(line[:frames], self.recogniser, boxes[n], windows[n]))
         return lines
 
 

@@ -143,7 +143,7 @@ class Damage:
 
     def watermark(self) -> None:
         random = self.random
-        size = random.choice([random.randrange(70, 240, 10)] * 3 + [random.randrange(240, 600, 40)])
+        size = random.choice([random.randrange(80, 240, 10)] * 3 + [random.randrange(240, 600, 40)])
         face, side = supplies.font(random.choice(supplies.PRINT), size), int(math.hypot(self.height, self.width))
         sheet = Image.new("L", (side, side))
         outlined = random.randint(3, 7) if self.chance(0.06) else 0
@@ -153,7 +153,7 @@ class Damage:
             start = random.randint(-size, min(side // 2, 2 * size))
             fill, shown = 0 if outlined else 255, text[: 3 * side // size + 3]
             ImageDraw.Draw(sheet).text((start, y), shown, fill, face, "lm", stroke_width=outlined, stroke_fill=255)
-        sheet = sheet.rotate(random.choice([0, 45, -45, self.between(-70, 70)]), Image.Resampling.BILINEAR)
+        sheet = sheet.rotate(random.choice([0, 0, 45, -45, self.between(-70, 70)]), Image.Resampling.BILINEAR)
         top, left = (side - self.height) // 2, (side - self.width) // 2
         mask = np.asarray(sheet, np.float32)[top : top + self.height, left : left + self.width, None] / 255
         colour = np.array(random.choice([*MARK_COLOURS, *self.noise.uniform(0, 0.9, (2, 3))]), np.float32)

@@ -30,7 +30,7 @@ from docclean.pages.pixels import Pixels, drop_empty_colour, to_grey
 from docclean.training import labelling
 from docclean.training.material import UNLABELLED, Material, RealLine
 
-MAX_PAGES = 120  # from each folder and label; with PATCHES_PER_PAGE this bounds memory
+MAX_PAGES = 200  # from each folder and label; with PATCHES_PER_PAGE this bounds memory
 PATCHES_PER_PAGE = 24
 STRIDE = PATCH // 2
 LABELS = TypeAdapter(list[labelling.Labels])

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from docclean.model.devices import fastest_precision
+from docclean.model.devices import autocast
 from docclean.model.network import Network
 from docclean.training.material import Batch
 from docclean.training.objective import Losses
@@ -99,20 +99,17 @@ class Trainer:
     ) -> Losses:
         torch.manual_seed(self.seed * 1_000_003 + step)
         losses: Losses = {}
-        with self._autocast():
+        with autocast(self.device):
             for objective, batch in zip(stage.objectives, batches):
                 objective.progress = progress
                 losses |= objective(self.network, on_device(batch, self.device))
         optimisers[0].step(torch.stack(list(losses.values())).sum(), progress)
         for optimiser in optimisers[1:]:
-            with self._autocast():
+            with autocast(self.device):
                 verdicts = {name: loss for objective in stage.objectives for name, loss in objective.judge().items()}
             optimiser.step(torch.stack(list(verdicts.values())).sum(), progress)
             losses |= verdicts
         return losses
-
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, fastest_precision(self.device) == torch.bfloat16)
 
     def _parts(self) -> Iterator[torch.optim.Optimizer]:
         return (part for optimisers in self.optimisers for optimiser in optimisers for part in optimiser.parts)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from docclean.damage_kinds import KINDS
 from docclean.ocr.words import Word
-from docclean.pages.pixels import Pixels, rescale, to_rgb
+from docclean.pages.pixels import Pixels, rescale, to_grey, to_rgb
 from docclean.training.damage import Damage
 from docclean.training.typeset import CleanPatch, typeset
 
@@ -47,22 +47,39 @@ class Batch(NamedTuple):
     """(N, 4) of 0 and 1. A row of zeros in real scans means that the kind is unknown."""
     phrases: Sequence[tuple[int, Word]] = ()
     """Words, with the patch they are in."""
+    scraps: Sequence[tuple[int, Word]] = ()
+    """The same for marks that should be read as nothing."""
 
 
 def draw_pairs(material: Material, random: Random, count: int, harsh: bool = False) -> Batch:
     """Clean patches with damage of every sort. Unless `harsh`, many have one kind of damage or none."""
-    patches = [_clean_patch(material, random, PAIR_SHAPE, 0 if harsh else 0.2) for _ in range(count)]
-    damages = [Damage(patch.page, random) for patch in patches]
-    for patch, damage in zip(patches, damages):
-        # Pages from PDFs are the likeliest to arrive whole, or with a watermark and nothing else.
-        untouched, single = (0.04, 0.16) if harsh else (0.3, 0.6) if patch.lettering is None else (0.08, 0.33)
-        luck = random.random()
-        if luck > untouched + single:
-            damage.scan(patch.plain)
-        elif luck > untouched:
-            damage.only(random.choice([*KINDS, "watermark"]))
+    patches, damages = zip(*(_pair(material, random, harsh) for _ in range(count)))
     kinds = torch.tensor([[float(kind in damage.kinds) for kind in KINDS] for damage in damages])
     return _with_clean([damage.pixels for damage in damages], patches, kinds)
+
+
+def _pair(material: Material, random: Random, harsh: bool) -> tuple[CleanPatch, Damage]:
+    patch = _clean_patch(material, random, PAIR_SHAPE, 0 if harsh else 0.25)
+    # Pages from PDFs are the likeliest to arrive whole, or with a watermark and nothing else.
+    shares = (4, 80, 6, 10) if harsh else (22, 8, 52, 18) if patch.lettering is None else (6, 58, 18, 18)
+    fate = random.choices(["untouched", "scan", "watermark", "other"], shares)[0]
+    if fate == "watermark" and not harsh and random.random() < 0.35:
+        patch = _at_a_margin(patch, random)
+    damage = Damage(patch.page, random)
+    if fate == "scan":
+        damage.scan(patch.plain)
+    elif fate != "untouched":
+        damage.only(fate if fate == "watermark" else random.choice([kind for kind in KINDS if kind != "watermark"]))
+    return patch, damage
+
+
+def _at_a_margin(patch: CleanPatch, random: Random) -> CleanPatch:
+    """Mostly blank. A mark with no text under it is the hardest to tell from a heading."""
+    page, rows = patch.page.copy(), max(random.randint(-60, 60), 0)
+    blank = random.choice([np.s_[rows:], np.s_[: len(page) - rows]])
+    lettering = (page[..., 1] if patch.lettering is None else patch.lettering).copy()
+    page[blank] = lettering[blank] = 255
+    return CleanPatch(page, None if patch.lettering is None and rows else lettering)
 
 
 def draw_watermarked(material: Material, random: Random, count: int, side: int) -> Batch:
@@ -100,10 +117,14 @@ def draw_lines(material: Material, random: Random, count: int) -> Batch:
 
 
 def _telling_crop(patches: list[Pixels], label: int, side: int, random: Random) -> Pixels:
-    """Most of a watermarked page has no mark, and so nothing to teach. Marks are where there are most mid-tones."""
-    tries = 10 if label == KINDS.index("watermark") else 1
-    crops = (_crop(random.choice(patches), (side, side), random) for _ in range(tries))
-    return max(crops, key=lambda crop: np.count_nonzero((crop > 90) & (crop < 245)))
+    """Most of a watermarked page has no mark, and so nothing to teach."""
+    tries = 4 if label == KINDS.index("watermark") else 1
+    return max((_crop(random.choice(patches), (side, side), random) for _ in range(tries)), key=_markedness)
+
+
+def _markedness(crop: Pixels) -> float:
+    """Broad mid-tones only: counting the edges of letters would pick dense text, and teach the cleaner to thin it."""
+    return min(cv2.erode(cv2.inRange(to_grey(crop), 90, 245), np.ones((5, 5), np.uint8)).mean(), 25)
 
 
 def _clean_patch(material: Material, random: Random, shape: tuple[int, int], share_of_given: float) -> CleanPatch:
@@ -134,4 +155,5 @@ def _with_clean(noisy: Sequence[Pixels], patches: Sequence[CleanPatch], kinds: T
         torch.tensor([patch.lettering is not None for patch in patches]),
         kinds,
         [(index, phrase) for index, patch in enumerate(patches) for phrase in patch.phrases],
+        [(index, Word("", box)) for index, patch in enumerate(patches) for box in patch.scraps[:1]],
     )

@@ -50,7 +50,7 @@ class Optimiser:
 
 def _is_hidden_kernel(parameter: Tensor) -> bool:
     """Heads are narrow, and a step of Muon's size would shake their output."""
-    return parameter.ndim == 4 and parameter.shape[2] > 1 and len(parameter) not in (16, 48)
+    return parameter.ndim == 4 and parameter.shape[3] > 1 and len(parameter) not in (16, 48)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -24,11 +24,10 @@ def misreading(
     phrases = [(index, phrase) for index, phrase in phrases if recogniser.can_spell(phrase.text)]
     if not phrases:
         return torch.zeros((), device=recogniser.output.weight.device)
-    with torch.autocast(planes[0].device.type, enabled=False):
-        windows = [window_around(phrase.box, *torch.rand(2).tolist()) for _, phrase in phrases]
-        strips = cut_strips([planes[index] for index, _ in phrases], windows)
-        nats = recogniser.surprise(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
-        return torch.log1p(nats / 8).mean() * 8 / 15
+    windows = [window_around(phrase.box, *torch.rand(2).tolist()) for _, phrase in phrases]
+    strips = cut_strips([planes[index] for index, _ in phrases], windows)
+    nats = recogniser.surprise(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
+    return torch.log1p(nats / 8).mean() * 8 / 15
 
 
 def softened(lettering: Tensor) -> Tensor:
@@ -99,8 +98,8 @@ class SecondLook(Objective):
             lettering = softened(network(batch.noisy, network.embed(batch.noisy)).lettering)
         planes = torch.cat([lettering.float(), batch.noisy.mean(1, keepdim=True)], 1)
         halves = planes.half()
-        self.recent.extend((halves[index], phrase) for index, phrase in batch.phrases)
-        shown = [self.recent[index] for index in torch.randperm(len(self.recent))[: 5 * self.count].tolist()]
+        self.recent.extend((halves[index], phrase) for index, phrase in (*batch.phrases, *batch.scraps))
+        shown = [self.recent[index] for index in torch.randperm(len(self.recent))[: 7 * self.count].tolist()]
         loss = misreading(network.recogniser, [plane for plane, _ in shown], list(enumerate(word for _, word in shown)))
         return {"real second look" if self.real else "second look": loss}
 

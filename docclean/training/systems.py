@@ -89,7 +89,7 @@ def plan_stages(
             "Sort the scans into folders named salt_pepper, blur, fade and watermark.",
         )
     times = 8 if gpu else 1
-    fast = Pace(adam=2e-4, muon=0.001) if settings.init else Pace(adam=5e-4, muon=0.008)
+    fast = Pace(adam=3e-4, muon=0.0015) if settings.init else Pace(adam=5e-4, muon=0.008)
 
     def with_answers(pairs: int) -> list[Objective]:
         assert critic
@@ -106,9 +106,9 @@ def plan_stages(
                 return [*with_answers(5), cycle], Pace(adam=1e-4, muon=0.0005 if settings.init else 0.002)
             case "recogniser":
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
-                return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=1e-3)
+                return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=7e-4, muon=0.002)
             case "unpaired" if architecture.generator == "fast":
-                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=replace(PAPER_PACE, adam=2e-3, muon=0.02))
+                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=replace(PAPER_PACE, adam=1e-3, muon=0.01))
                 return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE

@@ -81,10 +81,16 @@ def _stock() -> Recogniser:
 def _starting_point(settings: TrainingSettings) -> Checkpoint:
     wanted = architecture_of(settings)
     if not settings.init:
-        return Checkpoint(Network(wanted))
+        network = Network(wanted)
+        if wanted.generator == "fast" and not wanted.lettering:
+            # With only a judge to please, this head would paint patterns on bare paper. The erasing head cannot.
+            for generator in network.generators:
+                generator.get_submodule("page_head").requires_grad_(False)
+        return Checkpoint(network)
     checkpoint = Checkpoint.load(settings.init)
     network, found = checkpoint.network, checkpoint.network.architecture
-    if replace(wanted, lettering=wanted.lettering or found.lettering, characters=found.characters) != found:
+    wanted = replace(wanted, characters=found.characters, experts=found.experts)
+    if replace(wanted, lettering=wanted.lettering or found.lettering) != found:
         raise SetupError(
             f"{settings.init} is another kind of network than this run trains.",
             "Give the --system and --objective that made it, or leave --init out.",

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 from docclean.ocr.dictionary import dictionary
 from docclean.ocr.words import Word, joined
+from docclean.pages.geometry import Box
 from docclean.pages.pixels import Pixels
 from docclean.training import supplies, wording
 
@@ -26,13 +27,17 @@ class CleanPatch:
     """For each line, its whole words as one."""
     plain: bool = False
     """Black on white only, so that thresholding and hard fading lose nothing but ink."""
+    scraps: tuple[Box, ...] = ()
+    """Where there are marks that are no text."""
 
 
 def typeset(random: Random, height: int, width: int) -> CleanPatch:
     sheet = _Sheet(random, height, width, plain=random.random() < 0.8)
+    if random.random() < 0.04:
+        sheet.filing_number()
     while sheet.y < height:
-        figures = [sheet.text, sheet.signature, sheet.bars, sheet.photograph]
-        random.choices(figures, [90, 4, 3, 0 if sheet.plain else 25])[0]()
+        figures = [sheet.text, sheet.signature, sheet.ornament, sheet.bars, sheet.photograph]
+        random.choices(figures, [90, 7, 6, 3, 0 if sheet.plain else 25])[0]()
         sheet.y += random.choice([4, 10, 20, 40, random.randint(40, 160)])
     if random.random() < (0.01 if sheet.plain else 0.25):
         sheet.stamp()
@@ -50,7 +55,10 @@ class _Sheet:
         self.draw, self.draw_lettering = ImageDraw.Draw(self.page), ImageDraw.Draw(self.lettering)
         self.y = random.randint(-30, 50)
         self.phrases: list[Word] = []
+        self.scraps: list[Box] = []
         self.stamped = False
+        self.right = self.width
+        """Where lines of text end."""
 
     def ink(self) -> Colour:
         if self.plain or self.random.random() < 0.6:
@@ -62,8 +70,10 @@ class _Sheet:
         random, ink = self.random, self.ink()
         families = [supplies.COMMON, supplies.TYPEWRITER, supplies.TILL, supplies.PRINT, supplies.JAPANESE]
         family = random.choices(families, [36, 24, 16, 20, 4])[0]
-        low, high = random.choices([(30, 50), (20, 30), (50, 80), (80, 200)], [80, 9, 8, 3])[0]
+        low, high = random.choices([(30, 50), (19, 30), (50, 80), (80, 110), (110, 200)], [74, 15, 8, 2, 1])[0]
         path, size = random.choice(family), random.randint(low, high)
+        if size > 100 and min(ink) > 70:
+            ink = (0, 0, 0)  # type that is both huge and pale is a watermark
         face, leading = supplies.font(path, size), round(size * random.choice([1.05, 1.15, 1.2, 1.3, 1.5, 2]))
         lines = random.randint(1, 5) if size < 70 else 1
         left = random.choice([-random.randint(0, 60), random.randint(4, 40), random.randint(4, 120)])
@@ -77,12 +87,14 @@ class _Sheet:
         rule = random.randint(1, 5)
         if random.random() < 0.1:
             self.draw.rectangle(frame, outline=ink, width=rule)
-        if random.random() < 0.08:
-            column = random.randint(0, self.width)
-            self.draw.line((column, frame[1] - 20, column, frame[3] + 20), fill=ink, width=rule)
+        if random.random() < 0.1:
+            column, dash = random.randint(0, self.width), random.choice([1000, 1000, random.randint(10, 40)])
+            for top in range(frame[1] - 20, frame[3] + 20, dash + random.randint(4, 16)):
+                self.draw.line((column, top, column, min(top + dash, frame[3] + 20)), fill=ink, width=rule)
         figures = random.choice([0.05, 0.05, 0.2, 0.7] if family is not supplies.TILL else [0.3, 0.6])
         stream = wording.words(random, figures)
-        upper = random.random() < (0.55 if family is supplies.TILL else 0.2)
+        upper = random.random() < (0.55 if family is supplies.TILL or size < 30 else 0.25)
+        boxes = random.choice([0] * 9 + [0.5])
         tracking = random.choice([0, 0, 0, 0, 0, -0.03, 0.05, 0.1]) * size
         wobble = random.uniform(0, 0.025) * size * (family is supplies.TYPEWRITER)
         space = face.getlength(" ") * random.uniform(0.9, 1.4) + tracking
@@ -92,13 +104,20 @@ class _Sheet:
             if self.y > self.height:
                 break
             x, baseline, whole = float(left), self.y + size * 0.85, []
-            while x < self.width:
+            while x < self.right:
+                if random.random() < boxes:
+                    side = size * random.uniform(0.6, 1.1)
+                    self.draw.rectangle((x, baseline + 3 - side, x + side, baseline + 3), None, ink, min(rule, 3))
+                    self.scraps.append((x, baseline + 3 - side, x + side, baseline + 3))
+                    x += side + random.uniform(0.1, 0.6) * size
                 word, start, leader = next(stream), x, random.random() < 0.015
                 if leader:
                     word = random.choice([".", ". ", "_", "-", "=", "*"]) * random.randint(6, 20)
                 elif family is supplies.JAPANESE:
                     word = "".join(random.choices(supplies.ideographs(path), k=8))
                 word = word.upper() if upper else word
+                if self.right < self.width and x + face.getlength(word) > self.right:
+                    break
                 for piece in word if tracking or wobble else [word]:
                     spot = x + random.gauss(0, wobble), baseline + random.gauss(0, wobble)
                     self.draw.text(spot, piece, ink, face, "ls")
@@ -120,6 +139,8 @@ class _Sheet:
 
     def signature(self) -> None:
         random, ink = self.random, self.ink()
+        self.y -= random.choice([0, random.randint(0, 50)])  # pens stray over the line above
+        self.scraps.append((40, self.y + 45, 340, self.y + random.randint(80, 110)))
         if random.random() < 0.5:
             face = supplies.font(random.choice(supplies.HANDWRITING), random.randrange(50, 130, 8))
             name = " ".join(random.choices(dictionary(), k=2)).title()
@@ -130,6 +151,29 @@ class _Sheet:
             points = [(x + 400 * t + 30 * math.sin(t * loops), self.y + 55 + 50 * math.sin(t * waves)) for t in along]
             self.draw.line(points, ink, random.randint(2, 5), "curve")
         self.y += 130
+
+    def ornament(self) -> None:
+        """Rows of one sign, as typewriters, tills and fax machines rule a page."""
+        random, ink, size = self.random, self.ink(), self.random.randint(26, 60)
+        face = supplies.font(random.choice(supplies.COMMON + supplies.TYPEWRITER + supplies.TILL), size)
+        sign, bold = random.choice("******==--_.~#+"), random.randint(0, 1)
+        step = face.getlength(sign) * random.choice([1, 1, random.uniform(0.8, 2)])
+        for _ in range(random.choice([1, 1, 2])):
+            for x in np.arange(random.randint(-40, 120), self.right, step).tolist():
+                self.draw.text((x, self.y), sign, ink, face, stroke_width=bold)
+            _, top, _, bottom = face.getbbox(sign)
+            self.scraps.append((120, self.y + top, self.width - 20, self.y + bottom))
+            self.y += size
+
+    def filing_number(self) -> None:
+        """Up or down the right margin."""
+        random, size = self.random, self.random.randint(36, 70)
+        face, mask = supplies.font(random.choice(supplies.PRINT), size), Image.new("L", (self.height, size + 10))
+        digits = str(random.randrange(10**9, 10**10))
+        ImageDraw.Draw(mask).text((random.randint(-40, 40), size), digits, 255, face, "ls", stroke_width=size // 55)
+        self.right -= size + random.randint(20, 120)
+        for image in (self.page, self.lettering):
+            image.paste("black", (self.right + 10, 0), mask.rotate(90 if size % 2 else -90, expand=True))
 
     def bars(self) -> None:
         """A redaction, a punched hole or a bar code."""
@@ -173,6 +217,7 @@ class _Sheet:
         absorbed = 1 - np.array((0, 0, 0) if self.plain else colour) / 255
         self.page = Image.fromarray((np.asarray(self.page) * (1 - cover * absorbed)).round().astype(np.uint8))
         self.phrases.clear()
+        self.scraps.clear()
         self.stamped = True
 
     def finish(self) -> CleanPatch:
@@ -184,11 +229,15 @@ class _Sheet:
             pixels = np.asarray(image.resize((self.final_width, self.height), Image.Resampling.BICUBIC))
             return cv2.warpAffine(pixels, matrix, (self.final_width, self.height), borderMode=cv2.BORDER_REPLICATE)
 
-        phrases = tuple(
-            Word(phrase.text, (left * squeeze, top, right * squeeze, bottom))
-            for phrase in self.phrases
-            for left, top, right, bottom in [phrase.box]
-            if top >= 0 and bottom <= self.height
-        )
+        def whole(words: list[Word]) -> tuple[Word, ...]:
+            return tuple(
+                Word(word.text, (left * squeeze, top, right * squeeze, bottom))
+                for word in words
+                for left, top, right, bottom in [word.box]
+                if top >= 0 and bottom <= self.height and right <= self.width
+            )
+
+        scraps = tuple(scrap.box for scrap in whole([Word("", box) for box in self.scraps]))
         # Nothing is taught about a stamp's lettering: whether it should be read depends on what it covers.
-        return CleanPatch(settle(self.page), None if self.stamped else settle(self.lettering), phrases, self.plain)
+        lettering = None if self.stamped else settle(self.lettering)
+        return CleanPatch(settle(self.page), lettering, whole(self.phrases), self.plain, scraps)

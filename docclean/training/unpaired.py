@@ -19,6 +19,7 @@ from docclean.training.material import UNLABELLED, Batch, Material, draw_unpaire
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
 CYCLE_WEIGHT, GATE_WEIGHT, HISTORY = 10, 0.1, 50
+SMOOTHNESS_WEIGHT = 0.5
 HARD_KIND = KINDS.index("salt_pepper")
 
 
@@ -50,6 +51,12 @@ class History:
 
 def least_squares(scores: Tensor, target: float) -> Tensor:
     return (scores - target).square().mean()
+
+
+def steepness(scores: Tensor, images: Tensor) -> Tensor:
+    """The R1 and R2 penalties of Mescheder et al. A steep judge is fooled by a faint pattern, and teaches only that."""
+    [slope] = torch.autograd.grad(scores.mean((1, 2, 3)).sum(), images, create_graph=True)
+    return slope.square().sum((1, 2, 3)).mean()
 
 
 class Cycle(Objective):
@@ -109,12 +116,15 @@ class Cycle(Objective):
     def _easing(self) -> float:
         """A new fast generator is the identity, and the cycle loss at full weight would hold it there."""
         is_new = self.architecture.generator == "fast" and not self.architecture.lettering
-        return min(0.05 + self.progress**2, 1) if is_new else 1
+        return 0.1 + 0.3 * self.progress if is_new else 1
 
     def judge(self) -> Losses:
-        verdicts = [
-            least_squares(self.judges[name](true), 1)
-            + least_squares(self.judges[name](self.histories[name].mix(fake)), 0)
-            for name, (true, fake) in self.shown.items()
-        ]
-        return {"judge": (verdicts[0] + verdicts[1]) / 2}
+        verdicts, slopes = [], []
+        for name, (true, fake) in self.shown.items():
+            images = torch.cat([true, self.histories[name].mix(fake)]).requires_grad_()
+            scores = self.judges[name](images)
+            verdicts.append(least_squares(scores[: len(true)], 1) + least_squares(scores[len(true) :], 0))
+            if self.architecture.generator == "fast":
+                slopes.append(steepness(scores, images))
+        losses = {"judge": torch.stack(verdicts).mean()}
+        return losses | ({"judge's slope": SMOOTHNESS_WEIGHT * torch.stack(slopes).sum()} if slopes else {})

@@ -13,9 +13,12 @@ from docclean import Cleaner
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
+from docclean.model.int8 import Int8Convolution
+from docclean.model.network import Architecture, Network
+from docclean.model.recogniser import Strips
 from docclean.ocr.tesseract import Tesseract
 from docclean.ocr.words import text_of
-from docclean.pages.pixels import to_grey
+from docclean.pages.pixels import to_grey, to_rgb
 from docclean.training import supplies
 from evaluation.metrics import count_against, psnr
 from evaluation.paper.damage import damaged
@@ -96,6 +99,37 @@ def test_tiles_leave_no_seams(cleaner, monkeypatch):
     assert psnr(whole.page, tiled.page) > 45 and psnr(whole.lettering, tiled.lettering) > 45
 
 
+def test_the_fastest_arithmetic_and_the_grey_network_agree_with_the_plain_network(cleaner):
+    plain = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
+    [wanted] = plain.restore([to_rgb(SPECKLED)])
+    for each, agreement in ((plain, 55), (cleaner, 40)):
+        [result] = each.restore([SPECKLED])
+        assert psnr(wanted.lettering, result.lettering) > agreement
+        assert psnr(wanted.page[..., 1], result.page) > 40
+
+
+@pytest.mark.parametrize("low", [-3, 0, 2])
+def test_an_int8_convolution_is_close_at_either_end_of_its_range(low):
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(16, 8, 3, 2, 1)
+    for x in (torch.rand(1, 16, 9, 9) * 3 + low, torch.full((1, 16, 9, 9), float(low))):
+        wanted = layer(x).detach()
+        assert (Int8Convolution(layer)(x) - wanted).abs().max() < 0.04 * wanted.abs().max()
+
+
+def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
+    old = Network(Architecture(gated=True, lettering=True, characters="ab", experts=(64, 96, *[128] * 4, 96, 96, 64)))
+    tensors = {name: tensor for name, tensor in old.state_dict().items() if ".detail." not in name}
+    architecture = {"generator": "fast", "gated": True, "classifier": False, "routed": False, "lettering": True}
+    about = {"format": 1, "architecture": architecture | {"characters": "ab"}, "history": [{"steps": 5}]}
+    save_file(tensors, tmp_path / "old", {"docclean": json.dumps(about)})
+    opened = Checkpoint.load(tmp_path / "old")
+    assert opened.history == about["history"]
+    assert all(torch.equal(opened.network.state_dict()[name], tensor) for name, tensor in tensors.items())
+    strips = Strips(torch.rand(1, 2, 36, 48), torch.tensor([16]))
+    assert torch.equal(opened.network.recogniser(strips), old.recogniser(strips))
+
+
 def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
     cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
     pages = [damaged(GREY, "salt_pepper", strength, Random(0)) for strength in (1, 2, 3)]
@@ -106,7 +140,7 @@ def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError
 
-    cleaner.network.register_forward_pre_hook(little_memory)
+    cleaner._grey_network.register_forward_pre_hook(little_memory)
     cleaner.batch_pixels, cleaner.tile_pixels = 1_000_000, 500_000
     together = cleaner.restore(pages)
     assert sizes == [3, 2, 1]

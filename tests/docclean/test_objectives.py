@@ -1,5 +1,6 @@
 """The paper's equations: which patch gates which generator, and which losses reach which parameters."""
 
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -12,8 +13,9 @@ from docclean.model.network import Architecture, Network
 from docclean.training.loop import on_device
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import clamped
+from docclean.training.pruning import pruned
 from docclean.training.systems import SYSTEMS
-from docclean.training.unpaired import Cycle, History, Variant
+from docclean.training.unpaired import Cycle, History, Variant, steepness
 
 MOE = SYSTEMS["moe"].architecture
 
@@ -40,7 +42,7 @@ def reached(loss, network, cycle):
         "D_Y": cycle.judges["clean 0"],
         "D_X": cycle.judges["noisy 0"],
     }
-    firsts = [list(part.parameters())[-1] for part in parts.values()]
+    firsts = [list(part.parameters())[-2 if name.startswith("D") else -1] for name, part in parts.items()]
     gradients = torch.autograd.grad(loss, firsts, allow_unused=True, retain_graph=True)
     return {name for name, gradient in zip(parts, gradients) if gradient is not None and gradient.any()}
 
@@ -61,7 +63,7 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
     assert all(torch.allclose(given, image, atol=1e-6) for (_, given, _, _), image in zip(passes, wanted))
 
 
-def test_each_term_has_the_papers_value():
+def test_each_term_has_the_papers_value_but_for_the_fast_generators_lighter_weights():
     network, cycle, batch = make()
     x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
     forward, backward = network.generators[0], cycle.dirtiers[0]
@@ -74,8 +76,10 @@ def test_each_term_has_the_papers_value():
     gates = forward(x, embedding).gates + backward(y, embedding).gates
     wanted = {
         "adversarial": ((judge_y(fake_y) - 1) ** 2).mean() + ((judge_x(fake_x) - 1) ** 2).mean(),
-        "cycle": 10 * ((through(backward, fake_y) - x).abs().mean() + (through(forward, fake_x) - y).abs().mean()),
-        "gate norm": 0.1 / 20 * sum(gate.mean() for gate in gates),
+        "cycle": 10
+        * 0.4
+        * ((through(backward, fake_y) - x).abs().mean() + (through(forward, fake_x) - y).abs().mean()),
+        "gate norm": 0.1 * 0.4 / 20 * sum(gate.mean() for gate in gates),
         "classifier": F.cross_entropy(network.classify(embedding), batch.kinds.argmax(1)),
         "judge": sum(
             ((d(true) - 1) ** 2 + d(fake) ** 2).mean() for d, true, fake in [(judge_y, y, fake_y), (judge_x, x, fake_x)]
@@ -84,6 +88,7 @@ def test_each_term_has_the_papers_value():
     }
     assert len(gates) == 18
     losses = cycle(network, batch) | cycle.judge()
+    del losses["judge's slope"]
     assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
         {n: v.item() for n, v in wanted.items()}, rel=1e-4
     )
@@ -99,7 +104,36 @@ def test_each_loss_reaches_its_own_parameters():
         "gate norm": {"E", "G_H", "G_F"},
         "classifier": {"E", "C"},
         "judge": {"D_X", "D_Y"},
+        "judge's slope": {"D_X", "D_Y"},
     }
+
+
+def test_the_papers_generator_has_the_papers_weights_and_no_further_term():
+    network, cycle, batch = make(SYSTEMS["moe-resnet"].architecture)
+    x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
+    forward, backward = (partial(each[0], embedding=embedding) for each in (network.generators, cycle.dirtiers))
+    losses = cycle(network, batch) | cycle.judge()
+    assert set(losses) == {"adversarial", "cycle", "gate norm", "classifier", "judge"}
+    there_and_back = F.l1_loss(backward(forward(x).page).page, x) + F.l1_loss(forward(backward(y).page).page, y)
+    assert losses["cycle"].item() == pytest.approx(10 * there_and_back.item(), rel=1e-4)
+    gates = forward(x).gates + backward(y).gates
+    assert losses["gate norm"].item() == pytest.approx(0.1 * sum(gate.mean().item() for gate in gates), rel=1e-4)
+
+
+def test_steepness_is_the_squared_slope_of_each_images_score():
+    images = torch.rand(2, 1, 2, 2, requires_grad=True)
+    assert steepness(8 * images, images).item() == 4 * (8 / 4) ** 2
+
+
+def test_pruning_idle_experts_changes_nothing_and_those_that_stay_can_learn_again():
+    network, _, batch = make()
+    block = network.eval().generators[0].blocks[0]
+    block.gate.bias.data[8:] = -1000
+    smaller = pruned(network, batch.noisy, (16, *MOE.experts[1:]))
+    before, after = (each(batch.noisy, each.embed(batch.noisy)) for each in (network, smaller))
+    assert torch.allclose(before.page, after.page, atol=1e-5)
+    after.page.sum().backward()
+    assert smaller.generators[0].blocks[0].mix.weight.grad.any((0, 2, 3)).tolist() == [True] * 16
 
 
 def test_the_cycle_reaches_the_lettering_plane():

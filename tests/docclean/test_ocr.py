@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -10,6 +11,7 @@ from PIL import Image
 from docclean.batch.page_reader import PageReader
 from docclean.batch.settings import Settings
 from docclean.errors import PassingFault, SetupError
+from docclean.model.recogniser import Recogniser
 from docclean.ocr import tesseract
 from docclean.ocr.decoding import decode
 from docclean.ocr.merge import holds_text, merge
@@ -115,19 +117,33 @@ def test_merging_drops_no_place_doubles_none_and_invents_nothing(cleaned, raw, s
 
 
 @pytest.mark.parametrize(
-    ("best", "doubt", "wanted"), [("oake", 0.1, "cake"), ("oake", 0.0001, "oake"), ("oak3", 0.1, "oak3")]
+    ("best", "doubt", "wanted"),
+    [
+        ("oake", 0.1, "cake"),
+        ("oake", 0.0001, "oake"),
+        ("oak3", 0.1, "oak3"),
+        ("oake:", 0.1, "cake:"),
+        ("_reak", 0.1, "creak"),
+    ],
 )
 def test_only_doubtful_letters_of_plain_words_are_respelled(best, doubt, wanted):
-    characters, chances = " oakec3", np.zeros((4, 8))
-    chances[range(4), [characters.index(letter) for letter in best]] = 0.9
+    """The first frame may be a c. An underscore is a frame with no character."""
+    characters, chances = " oakecr3:_", torch.full((len(best), 10), 1e-9)
+    chances[range(len(best)), [characters.index(letter) for letter in best]] = 0.9
     chances[0, characters.index("c")] = doubt
-    assert [word.text for word in decode(chances, characters, (0, 0, 80, 30), (0, 0, 80, 30))] == [wanted]
+    [word] = decode(chances.log(), Recogniser(characters[:-1]), (0, 0, 80, 30), (0, 0, 80, 30))
+    assert word.text == wanted
+
+
+def test_of_two_doubtful_readings_the_one_in_fewer_pieces_is_kept():
+    pieces = [Word(text, (27 * place, 0, 27 * place + 25, 30), 35) for place, text in enumerate("qzj")]
+    assert text_of(merge([pieces], [line(("qxj", 30))], [])) == "qxj\n"
 
 
 def test_the_second_look_reads_what_tesseract_passed_over_across_or_down_the_page(cleaner):
     sheet = Image.new("L", (700, 500), 255)
     sheet.paste(page("Amount due", (400, 130)))
-    sheet.paste(page("71543927", (300, 130), font="arimo-700-normal").rotate(-90, expand=True), (520, 150))
+    sheet.paste(page("7154 3927", (300, 130), font="arimo-700-normal").rotate(-90, expand=True), (520, 150))
     [result] = cleaner.restore([np.asarray(sheet)])
     reading = SecondLook(cleaner.network.recogniser)(result.lettering, np.asarray(sheet), [])
     assert sorted(text_of(reading).split()) == ["71543927", "Amount", "due"]

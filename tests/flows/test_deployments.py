@@ -13,7 +13,8 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from tests.helpers import BIN, ROOT, TEXT, docclean, free_port, page, wait_until
+from benchmarks.measure import free_port
+from tests.helpers import BIN, ROOT, TEXT, docclean, page, wait_until
 
 
 @pytest.fixture(scope="module")
