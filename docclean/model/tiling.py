@@ -1,7 +1,6 @@
 """Cutting a page into the tiles that the network must see. Blank paper is in none of them."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,9 +11,11 @@ from numpy.typing import NDArray
 from docclean.pages.pixels import Pixels
 
 CELL = 32
-HALO = 96  # context around a cut through ink; see docs/performance.md for what it leaves
+HALO = 64  # context around a cut through ink; see docs/performance.md for what it leaves
 WHITE = 245
-DUST = 12  # inked pixels in three by three cells; a full stop in small print has more
+DUST = 12  # inked pixels in three by three cells; a lone hyphen or full stop in small print has more
+TILE_COST = 120  # the cells that could be cleaned in the time it takes to start on a tile of a new size
+MAX_BAND = 128  # in cells; it keeps planning linear in the page's height
 
 Area = tuple[slice, slice]
 
@@ -44,8 +45,8 @@ class Tile:
 def plan_tiles(pixels: Pixels, max_pixels: int) -> list[Tile]:
     """Disjoint kept areas that cover all the ink, each seen in at most `max_pixels`."""
     cells = _inked_cells(pixels)
-    whole = slice(0, cells.shape[0]), slice(0, cells.shape[1])
-    return [tile for block in _blocks(cells, whole) for tile in _split(block, max_pixels, pixels.shape)]
+    blocks = (block for band in _bands(cells) for block in _blocks(cells, band))
+    return [tile for block in blocks for tile in _split(*block, max_pixels, pixels.shape)]
 
 
 def plan_patches(shape: tuple[int, ...], side: int) -> list[Tile]:
@@ -70,32 +71,61 @@ def _inked_cells(pixels: Pixels) -> NDArray[np.bool_]:
     return cv2.boxFilter(counts.astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT) > DUST
 
 
-def _blocks(cells: NDArray[np.bool_], area: Area) -> Iterator[Area]:
-    """Cut along blank rows and columns of cells until none is left."""
-    for axis in (0, 1):
-        used = np.flatnonzero(np.diff(cells[area].any(axis=1 - axis), prepend=False, append=False)) + area[axis].start
-        runs = [slice(start, stop) for start, stop in used.reshape(-1, 2).tolist()]
-        if runs != [area[axis]]:
-            for run in runs:
-                yield from _blocks(cells, (run, area[1]) if axis == 0 else (area[0], run))
-            return
-    yield area
+def _bands(cells: NDArray[np.bool_]) -> Iterator[slice]:
+    """The cheapest cuts across the page, by dynamic programming. Low bands leave out more paper; cuts cost context."""
+    inked_above = np.pad(cells.cumsum(0), [(1, 0), (0, 0)])
+    context = np.pad((cells[1:] & cells[:-1]).any(1), 1) * (HALO // CELL)
+    cheapest, band_start = np.zeros(len(cells) + 1), [0]
+    for stop in range(1, len(cells) + 1):
+        starts = np.arange(max(stop - MAX_BAND, 0), stop)
+        used = inked_above[stop] > inked_above[starts]
+        heights = (stop - starts + context[starts] + context[stop])[:, None]
+        costs = cheapest[starts] + (used * np.minimum(_steps(used) * heights, TILE_COST + heights)).sum(1)
+        cheapest[stop] = costs.min()
+        band_start.append(int(starts[costs.argmin()]))
+    stop = len(cells)
+    while stop:
+        yield slice(band_start[stop], stop)
+        stop = band_start[stop]
 
 
-def _split(block: Area, max_pixels: int, shape: tuple[int, ...]) -> Iterator[Tile]:
-    halo, sizes, counts = HALO // CELL, [side.stop - side.start for side in block], [1, 1]
+def _steps(used: NDArray[np.bool_]) -> NDArray:
+    """For each column, how far back the last used one is: infinitely far if there is none."""
+    columns = np.arange(used.shape[-1])
+    last = np.maximum.accumulate(np.where(used, columns, -np.inf), -1)
+    return np.concatenate([np.full_like(last[..., :1], np.inf), columns[1:] - last[..., :-1]], -1)
 
-    def seen(axis: int) -> int:
-        return min(math.ceil(sizes[axis] / counts[axis]) + halo * min(counts[axis] - 1, 2), sizes[axis])
 
-    while seen(0) * seen(1) * CELL**2 > max_pixels and counts != sizes:
-        counts[max((axis for axis in (0, 1) if counts[axis] < sizes[axis]), key=seen)] += 1
+def _blocks(cells: NDArray[np.bool_], band: slice) -> Iterator[tuple[Area, Area]]:
+    """A band in pieces, cut at gaps worth a tile, each with the context it needs: (seen, kept) in cells."""
+    used = np.flatnonzero(cells[band].any(0))
+    cuts = np.flatnonzero((np.diff(used) - 1) * (band.stop - band.start) > TILE_COST) + 1
+    for run in np.split(used, cuts) if len(used) else []:
+        columns = slice(int(run[0]), int(run[-1]) + 1)
+        rows = np.flatnonzero(cells[band, columns].any(1)) + band.start
+        top, bottom = int(rows[0]), int(rows[-1]) + 1
+        above, below = (
+            HALO // CELL * (0 < edge < len(cells) and bool(cells[edge - 1 : edge + 1, columns].all(0).any()))
+            for edge in (top, bottom)
+        )
+        yield (slice(max(top - above, 0), min(bottom + below, len(cells))), columns), (slice(top, bottom), columns)
 
-    def spans(side: slice, count: int) -> Iterator[tuple[slice, slice]]:
-        edges = [side.start + (side.stop - side.start) * part // count for part in range(count + 1)]
-        for start, stop in itertools.pairwise(edges):
-            wide = slice(max(start - halo, side.start) * CELL, min(stop + halo, side.stop) * CELL)
-            yield wide, slice(start * CELL, stop * CELL)
 
-    for (seen_y, kept_y), (seen_x, kept_x) in itertools.product(*map(spans, block, counts)):
+def _split(seen: Area, kept: Area, max_pixels: int, shape: tuple[int, ...]) -> Iterator[Tile]:
+    halo, sizes, counts = HALO // CELL, [side.stop - side.start for side in kept], [1, 1]
+
+    def spans(axis: int) -> list[tuple[slice, slice]]:
+        edges = [kept[axis].start + sizes[axis] * part // counts[axis] for part in range(counts[axis] + 1)]
+        first, last = seen[axis].start, seen[axis].stop
+        return [
+            (slice(max(start - halo, first) * CELL, min(stop + halo, last) * CELL), slice(start * CELL, stop * CELL))
+            for start, stop in itertools.pairwise(edges)
+        ]
+
+    def longest(axis: int) -> int:
+        return max(wide.stop - wide.start for wide, _ in spans(axis))
+
+    while longest(0) * longest(1) > max_pixels and counts != sizes:
+        counts[max((axis for axis in (0, 1) if counts[axis] < sizes[axis]), key=longest)] += 1
+    for (seen_y, kept_y), (seen_x, kept_x) in itertools.product(spans(0), spans(1)):
         yield Tile((seen_y, seen_x), _on_page((kept_y, kept_x), shape))

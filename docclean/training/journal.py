@@ -12,6 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save
 
 from docclean.files import atomic
+from docclean.model.checkpoint import FORMAT_VERSION
 from docclean.model.cleaner import Cleaner
 from docclean.pages.pixels import to_rgb
 from docclean.training.loop import Clock, Trainer
@@ -26,7 +27,7 @@ class Journal:
     def __init__(self, settings: TrainingSettings) -> None:
         self.folder = settings.out.with_name(settings.out.name + ".training")
         self.state_file = self.folder / "state.safetensors"
-        self.identity = settings.model_dump_json(exclude={"device"})
+        self.identity = f"{FORMAT_VERSION} {settings.model_dump_json(exclude={'device'})}"
         self.interval = min(max(settings.minutes * 60 / 10, SAVE_EVERY_SECONDS[0]), SAVE_EVERY_SECONDS[1])
         self.last_saved = time.monotonic()
         self.rows: list[dict[str, float]] = []

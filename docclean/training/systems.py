@@ -15,6 +15,7 @@ from docclean.training.unpaired import Cycle, Variant
 
 StageName = Literal["paired", "both", "unpaired", "recogniser", "squared error", "conditional"]
 PAPER_PACE = Pace(adam=2e-4, betas=(0.5, 0.999), clip=float("inf"))
+FAST_JUDGES = replace(PAPER_PACE, adam=1e-3, muon=0.01)
 STAGE_2_WEIGHT = 0.03
 
 
@@ -90,6 +91,7 @@ def plan_stages(
         )
     times = 8 if gpu else 1
     fast = Pace(adam=3e-4, muon=0.0015) if settings.init else Pace(adam=5e-4, muon=0.008)
+    gentle = Pace(adam=5e-5, muon=0.0002) if settings.init else Pace(adam=1e-4, muon=0.002)
 
     def with_answers(pairs: int) -> list[Objective]:
         assert critic
@@ -103,12 +105,12 @@ def plan_stages(
                 return with_answers(6), fast
             case "both":
                 cycle = Cycle(material, 3 * times, 128, architecture, Variant(weight=STAGE_2_WEIGHT))
-                return [*with_answers(5), cycle], Pace(adam=1e-4, muon=0.0005 if settings.init else 0.002)
+                return [*with_answers(5), cycle], replace(gentle, of_judges=FAST_JUDGES)
             case "recogniser":
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
                 return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=7e-4, muon=0.002)
             case "unpaired" if architecture.generator == "fast":
-                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=replace(PAPER_PACE, adam=1e-3, muon=0.01))
+                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=FAST_JUDGES)
                 return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE

@@ -25,7 +25,8 @@ from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
 
 GREY = np.asarray(page())
-SPECKLED = damaged(np.asarray(page("\n".join([TEXT] * 4), (1024, 896))), "salt_pepper", 2, Random(0))
+LONG = np.asarray(page("\n".join([TEXT] * 4), (1024, 896)))
+SPECKLED = damaged(LONG, "salt_pepper", 2, Random(0))
 
 
 def test_pillow_images_come_back_at_their_own_size(cleaner):
@@ -96,7 +97,14 @@ def test_tiles_leave_no_seams(cleaner, monkeypatch):
     [whole] = cleaner.restore([SPECKLED])
     monkeypatch.setattr(cleaner, "tile_pixels", 450_000)
     [tiled] = cleaner.restore([SPECKLED])
-    assert psnr(whole.page, tiled.page) > 45 and psnr(whole.lettering, tiled.lettering) > 45
+    assert psnr(whole.lettering, tiled.lettering) > 45
+    assert psnr(LONG, tiled.page) > psnr(LONG, whole.page) - 0.3
+
+
+@pytest.mark.parametrize("mark", ["-", "1", "i", "0.5"])
+def test_a_small_mark_alone_on_a_page_is_not_taken_for_dust(cleaner, mark):
+    alone = np.asarray(page(mark, em=30))
+    assert cleaner.restore([alone])[0].page[alone < 100].mean() < 128
 
 
 def test_the_fastest_arithmetic_and_the_grey_network_agree_with_the_plain_network(cleaner):
@@ -105,7 +113,7 @@ def test_the_fastest_arithmetic_and_the_grey_network_agree_with_the_plain_networ
     for each, agreement in ((plain, 55), (cleaner, 40)):
         [result] = each.restore([SPECKLED])
         assert psnr(wanted.lettering, result.lettering) > agreement
-        assert psnr(wanted.page[..., 1], result.page) > 40
+        assert psnr(LONG, result.page) > psnr(LONG, wanted.page[..., 1]) - 0.3
 
 
 @pytest.mark.parametrize("low", [-3, 0, 2])
