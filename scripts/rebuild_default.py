@@ -7,21 +7,32 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
+from typing import Literal
 
 import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from docclean.model.catalogue import locate
+from docclean.model.checkpoint import Checkpoint
+from docclean.model.generators import EXPERTS
+from docclean.training.material import Material, draw_pairs
+from docclean.training.pruning import pruned
 from docclean.training.settings import ObjectiveName, TrainingSettings
 from docclean.training.train import train
 
-RUNS: list[tuple[ObjectiveName, float]] = [
+RUNS: list[tuple[ObjectiveName | Literal["prune"], float]] = [
     ("recogniser", 16),
     ("paired", 27),
     ("paired", 10),
     ("both", 6),
     ("recogniser", 12),
+    ("prune", 0),
+    ("recogniser", 36),
+    ("paired", 62),
+    ("both", 6),
+    ("recogniser", 24),
 ]
 
 
@@ -43,12 +54,21 @@ def prototype(target: Path) -> Path:
     return target
 
 
+def prune(model: Path, target: Path) -> None:
+    torch.manual_seed(0)
+    checkpoint = Checkpoint.load(model)
+    checkpoint.network = pruned(checkpoint.network, draw_pairs(Material(), Random(0), 64).noisy / 255, EXPERTS)
+    checkpoint.save(target)
+
+
 def main(corpus: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     model = prototype(work / "prototype.safetensors")
     for seed, (objective, minutes) in enumerate(RUNS):
         result = work / f"{seed}-{objective}.safetensors"
-        if not result.exists():
+        if objective == "prune":
+            prune(model, result)
+        elif not result.exists():
             settings = TrainingSettings(
                 init=str(model),
                 objective=objective,

@@ -1,6 +1,7 @@
 """A checkpoint is one safetensors file. Its metadata holds the format version, the architecture and its training."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from docclean.model.generators import WIDTHS
 from docclean.model.network import Architecture, Network
 
 FORMAT_VERSION = 2
+NOT_IN_FORMAT_1 = re.compile(r"\.(detail|untint_head)\.")  # new, these layers change nothing
 
 
 @dataclass
@@ -35,8 +37,8 @@ class Checkpoint:
                 raise SetupError(f"{path} was written by a newer docclean.", "Upgrade docclean.")
             experts = WIDTHS if about["format"] == 1 else tuple(about["architecture"]["experts"])
             network = Network(Architecture(**about["architecture"] | {"experts": experts}))
-            if about["format"] == 1:  # these layers came later, and add nothing until they are trained
-                tensors |= {name: new for name, new in network.state_dict().items() if ".detail." in name}
+            if about["format"] == 1:
+                tensors |= {name: new for name, new in network.state_dict().items() if NOT_IN_FORMAT_1.search(name)}
             network.load_state_dict(tensors)
         except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise SetupError(

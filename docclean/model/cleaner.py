@@ -62,7 +62,7 @@ class Cleaner:
         network = copy.deepcopy(network).eval().to(self.device)
         for part in filter(None, (network.embedder, *network.generators)):
             if grey:
-                part.fold_to_grey()  # type: ignore[operator]
+                part.fold_to_grey()
             if in_int8:
                 quantise(part)
             part.to(self.precision, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -83,6 +83,7 @@ class FastGenerator(nn.Module):
         self.damage_head = (
             nn.Sequential(nn.Conv2d(fine, 16, 3, padding=1), nn.ReLU(), nn.Conv2d(16, 1, 1)) if lettering else None
         )
+        self.untint_head = zeroed(nn.Conv2d(fine, 1, 1)) if lettering else None
 
     def forward(self, image: Tensor, embedding: Tensor | None) -> Generated:
         gates: list[Tensor] = []
@@ -100,10 +101,15 @@ class FastGenerator(nn.Module):
         # Fading an area to white is easy to predict; cancelling each speck in it by subtraction is not.
         image = image.lerp(image.new_ones(()), F.pixel_shuffle(HEAD_GAIN * self.erase_head(fine), 4).to(image.dtype))
         page = image + F.pixel_shuffle(self.page_head(fine), 4)
-        if self.lettering_head is None or self.damage_head is None:
+        if self.lettering_head is None or self.damage_head is None or self.untint_head is None:
             return Generated(page, tuple(gates))
-        grey = image if image.shape[1] == 1 else (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
-        lettering = grey + F.pixel_shuffle(self.lettering_head(fine), 4)
+        if image.shape[1] == 3:
+            # A coloured watermark lightens the ink under it in some planes. The darkest plane is still true.
+            red, green, blue = page.split(1, 1)
+            untint = F.interpolate(HEAD_GAIN * self.untint_head(fine), scale_factor=4).to(page.dtype)
+            page = page + untint * (red.minimum(green).minimum(blue) - page)
+            image = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
+        lettering = image + F.pixel_shuffle(self.lettering_head(fine), 4)
         return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
 
     def fold_to_grey(self) -> None:

@@ -89,8 +89,8 @@ class _Sheet:
             self.draw.rectangle(frame, outline=ink, width=rule)
         if random.random() < 0.1:
             column, dash = random.randint(0, self.width), random.choice([1000, 1000, random.randint(10, 40)])
-            for top in range(frame[1] - 20, frame[3] + 20, dash + random.randint(4, 16)):
-                self.draw.line((column, top, column, min(top + dash, frame[3] + 20)), fill=ink, width=rule)
+            for y in range(frame[1] - 20, frame[3] + 20, dash + random.randint(4, 16)):
+                self.draw.line((column, y, column, min(y + dash, frame[3] + 20)), fill=ink, width=rule)
         figures = random.choice([0.05, 0.05, 0.2, 0.7] if family is not supplies.TILL else [0.3, 0.6])
         stream = wording.words(random, figures)
         upper = random.random() < (0.55 if family is supplies.TILL or size < 30 else 0.25)

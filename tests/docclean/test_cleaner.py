@@ -127,7 +127,7 @@ def test_an_int8_convolution_is_close_at_either_end_of_its_range(low):
 
 def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
     old = Network(Architecture(gated=True, lettering=True, characters="ab", experts=(64, 96, *[128] * 4, 96, 96, 64)))
-    tensors = {name: tensor for name, tensor in old.state_dict().items() if ".detail." not in name}
+    tensors = {name: tensor for name, tensor in old.state_dict().items() if not {"detail", "untint_head"} & set(name.split("."))}
     architecture = {"generator": "fast", "gated": True, "classifier": False, "routed": False, "lettering": True}
     about = {"format": 1, "architecture": architecture | {"characters": "ab"}, "history": [{"steps": 5}]}
     save_file(tensors, tmp_path / "old", {"docclean": json.dumps(about)})
