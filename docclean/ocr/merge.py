@@ -121,7 +121,8 @@ def _tokens(words: Line) -> list[str]:
 
 
 def _known_share(tokens: list[str]) -> float:
-    known = (token for token in tokens if token.isdigit() or (len(token) > 1 and is_word(token)))
+    """Any smudge reads as one letter or one digit, so those count for nothing."""
+    known = (token for token in tokens if len(token) > 1 and (token.isdigit() or is_word(token)))
     return sum(map(len, known)) / max(sum(map(len, tokens)), 1)
 
 

@@ -234,7 +234,7 @@ class _Sheet:
                 Word(word.text, (left * squeeze, top, right * squeeze, bottom))
                 for word in words
                 for left, top, right, bottom in [word.box]
-                if top >= 0 and bottom <= self.height and right <= self.width
+                if min(left, top) >= 0 and bottom <= self.height and right <= self.width
             )
 
         scraps = tuple(scrap.box for scrap in whole([Word("", box) for box in self.scraps]))

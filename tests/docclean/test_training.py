@@ -118,3 +118,10 @@ def test_synthetic_pages_follow_their_seed(seed):
         return Damage(patch.page, random).scan(patch.plain).pixels
 
     assert made().shape == (160, 384, 3) and np.array_equal(made(), made())
+
+
+def test_every_phrase_and_scrap_lies_within_its_patch():
+    for seed in range(150):
+        patch = typeset(Random(seed), 160, 384)
+        for left, top, right, bottom in (*patch.scraps, *(phrase.box for phrase in patch.phrases)):
+            assert 0 <= left <= right <= 384.01 and 0 <= top <= bottom <= 160
