@@ -19,11 +19,11 @@ from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
 from docclean.ocr.words import SURE, Reading, confidence_of, moved, text_of, words_of
 from docclean.pages.geometry import Matrix, deskew, rotation, scaling
 from docclean.pages.layout import PageLayout
-from docclean.pages.measure import TextSize, measure_skew, measure_text, working_scale
+from docclean.pages.measure import BEST_EMS, QUICK_EMS, TextSize, measure_skew, measure_text, working_scale
 from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, rescale, to_grey, turn
 
-NEEDS_RAW_READING = 0.3  # the share of unsure words past which --no-compare reads the raw page after all
+NEEDS_RAW_READING = 0.4  # the share of unsure words past which --no-compare reads the raw page after all
 EM_PER_WORD_HEIGHT = 1.35
 BODY_POINTS = 11
 MAX_PAGE_POINTS = 14_400  # the largest side that PDF viewers take
@@ -62,6 +62,8 @@ class PageReader:
     def __init__(self, cleaner: Cleaner, settings: Settings) -> None:
         self.cleaner, self.settings = cleaner, settings
         self.tesseract = Tesseract(settings.lang, settings.ocr_timeout, settings.engine)
+        delivers_pixels = settings.keep_pages or settings.show == "cleaned"
+        self.ems = BEST_EMS if settings.compare or delivers_pixels else QUICK_EMS
         recogniser = cleaner.network.recogniser
         self.second_look = SecondLook(recogniser) if recogniser and settings.lang == "eng" else None
 
@@ -100,7 +102,7 @@ class PageReader:
 
     def _clean_and_read(self, upright: Pixels, turns: int, em: float | None, facts: Facts) -> Cleaned:
         with timed(facts, "measure"):
-            scaled = rescale(upright, working_scale(em, upright.shape))
+            scaled = rescale(upright, working_scale(em, upright.shape, self.ems))
         with timed(facts, "clean"):
             [restoration] = self.cleaner.restore([scaled])
         with timed(facts, "measure"):

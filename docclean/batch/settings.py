@@ -21,7 +21,7 @@ class Settings(BaseModel):
     workers: int | None = Field(default=None, ge=1)
     """Pages in progress at once. By default one for each core, or for each thread of a Dask cluster."""
     compare: bool = True
-    """Read every raw page too. With --no-compare, a raw page is read only if its cleaned reading is unsure."""
+    """Read every raw page too. --no-compare is quicker: it cleans at a smaller size, and reads raw only if unsure."""
     show: Literal["original", "cleaned"] = "original"
     """Which pixels the searchable PDF shows."""
     keep_pages: bool = False

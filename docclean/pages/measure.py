@@ -1,6 +1,7 @@
 """What a page's own pixels say about it: the size of its text, its polarity and its skew."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,13 +10,24 @@ from numpy.typing import NDArray
 from docclean.pages.pixels import Pixels, rescale, to_grey
 
 TARGET_EM = 38
-ACCEPTED_EM = (28, 45)  # resampling costs sharpness, so text near the target keeps its size
 MAX_ENLARGEMENT = 4.5
 MAX_WORKING_PIXELS = 150_000_000
 EM_PER_LETTER_HEIGHT = 1.5
 LETTER_HEIGHTS = (4, 26)  # what one level of the image pyramid can judge
 FINEST_LEVEL_PIXELS = 5_000_000
 MAX_SKEW_DEGREES = 10
+
+
+class Ems(NamedTuple):
+    """Resampling costs sharpness, so text from `smallest` to `largest` keeps its size."""
+
+    smallest: int
+    target: int
+    largest: int
+
+
+BEST_EMS = Ems(28, TARGET_EM, 45)
+QUICK_EMS = Ems(26, 32, 34)  # smaller than this costs over a point of word error
 
 
 @dataclass(frozen=True)
@@ -46,12 +58,12 @@ def measure_text(pixels: Pixels) -> TextSize:
     return TextSize(em, negative and em is not None, sideways)
 
 
-def working_scale(em: float | None, shape: tuple[int, ...]) -> float:
+def working_scale(em: float | None, shape: tuple[int, ...], ems: Ems = BEST_EMS) -> float:
     """The factor that brings text into the range the model knows."""
     area = shape[0] * shape[1]
     if em is None:
         return min(1.0, (9e6 / area) ** 0.5)
-    scale = 1.0 if ACCEPTED_EM[0] <= em <= ACCEPTED_EM[1] else min(TARGET_EM / em, MAX_ENLARGEMENT)
+    scale = 1.0 if ems.smallest <= em <= ems.largest else min(ems.target / em, MAX_ENLARGEMENT)
     return min(scale, (MAX_WORKING_PIXELS / area) ** 0.5)
 
 

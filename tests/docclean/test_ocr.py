@@ -154,6 +154,14 @@ def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkey
     assert PageReader(cleaner, Settings())(Page(GREY, None)).texts.cleaned == TEXT + "\n"
 
 
+def test_no_compare_works_smaller_unless_cleaned_pixels_are_delivered(cleaner):
+    quick, shown = (
+        PageReader(cleaner, Settings(compare=False, show=show))(Page(GREY, None)) for show in ("original", "cleaned")
+    )
+    assert quick.cleaned.scaled.size < 0.8 * GREY.size and shown.cleaned.scaled.size == GREY.size
+    assert quick.texts.delivered == shown.texts.delivered == TEXT + "\n"
+
+
 def test_no_compare_reads_the_raw_page_only_when_unsure(cleaner):
     reader = PageReader(cleaner, Settings(compare=False))
     assert reader(Page(GREY, None)).texts.raw is None

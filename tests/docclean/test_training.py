@@ -47,6 +47,13 @@ def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path)
     assert {"losses.csv", "losses.png", "samples.png"} <= {path.name for path in tmp_path.glob("*.training/*")}
 
 
+def test_a_generator_that_only_judges_have_trained_cannot_paint_on_bare_paper(folders, tmp_path):
+    network = train(TrainingSettings(objective="unpaired", steps=3, out=tmp_path / "model", **folders)).network
+    image = torch.ones(1, 3, 64, 64).index_fill(3, torch.arange(32), 0.5)
+    made = network(image, network.embed(image)).page
+    assert (made[..., 32:] == 1).all() and (made[..., :32] != 0.5).any()
+
+
 def test_a_run_that_is_cut_short_resumes_to_the_same_weights(folders, tmp_path, monkeypatch):
     monkeypatch.setattr("docclean.training.journal.SAVE_EVERY_SECONDS", (0, 0))
     settings = TrainingSettings(objective="unpaired", steps=4, out=tmp_path / "model", **folders)
