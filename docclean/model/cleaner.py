@@ -27,6 +27,7 @@ from docclean.pages.pixels import Pixels, from_pillow, rescale, resize, to_grey
 TILE_PIXELS = {"cpu": 4_000_000, "cuda": 10_000_000}
 BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batches, and its sums would vary with them
 SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
+SURELY_DAMAGED = 2.0  # a logit: at even odds, charts and shaded boxes would be retouched
 
 
 @dataclass
@@ -181,7 +182,7 @@ class Cleaner:
         page = _to_bytes(output.page if sent.shape[1] == 3 else _green(output.page))
         if output.lettering is not None:
             # Where the network sees no damage, the page keeps its own pixels exactly.
-            damaged = F.interpolate(_grown(output.damaged > 0).byte(), scale_factor=4)
+            damaged = F.interpolate(_grown(output.damaged > SURELY_DAMAGED).byte(), scale_factor=4)
             page = torch.cat([torch.where(damaged.bool(), page, sent), _to_bytes(output.lettering)], 1)
         planes, kinds = page.permute(0, 2, 3, 1), self._count_damage(image, embedding)
         done = torch.cuda.Event() if self.device.type == "cuda" else None
