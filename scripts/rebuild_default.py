@@ -29,10 +29,10 @@ RUNS: list[tuple[ObjectiveName | Literal["prune"], float]] = [
     ("both", 6),
     ("recogniser", 12),
     ("prune", 0),
-    ("recogniser", 36),
+    ("recogniser", 28),
     ("paired", 62),
-    ("both", 6),
-    ("recogniser", 24),
+    ("recogniser", 38),
+    ("both", 7),
 ]
 
 

@@ -47,6 +47,16 @@ def test_each_kind_of_damage_is_named_and_undone(cleaner, kind):
     assert counts.right >= 0.85 * counts.wanted
 
 
+@pytest.mark.parametrize("colour", [(200, 200, 200), (110, 110, 255)])
+def test_a_level_watermark_on_bare_paper_goes_and_a_heading_stays(cleaner, colour):
+    image = page(size=(1000, 800)).convert("RGB")
+    ImageDraw.Draw(image).text((60, 290), "Annual Report", (20, 40, 130), face("arimo-700-normal", 110))
+    original = np.asarray(image)
+    ImageDraw.Draw(image).text((60, 540), "UTKAST", colour, face("arimo-700-normal", 170))
+    [result] = cleaner.restore([np.asarray(image)])
+    assert result.page[540:].mean() > 253 and psnr(original[:480], result.page[:480]) > 30
+
+
 def test_a_clean_page_is_left_alone(cleaner):
     assert psnr(GREY, np.asarray(cleaner([page()])[0])) > 40
 
@@ -127,7 +137,11 @@ def test_an_int8_convolution_is_close_at_either_end_of_its_range(low):
 
 def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
     old = Network(Architecture(gated=True, lettering=True, characters="ab", experts=(64, 96, *[128] * 4, 96, 96, 64)))
-    tensors = {name: tensor for name, tensor in old.state_dict().items() if not {"detail", "untint_head"} & set(name.split("."))}
+    tensors = {
+        name: tensor
+        for name, tensor in old.state_dict().items()
+        if not {"detail", "untint_head"} & set(name.split("."))
+    }
     architecture = {"generator": "fast", "gated": True, "classifier": False, "routed": False, "lettering": True}
     about = {"format": 1, "architecture": architecture | {"characters": "ab"}, "history": [{"steps": 5}]}
     save_file(tensors, tmp_path / "old", {"docclean": json.dumps(about)})
