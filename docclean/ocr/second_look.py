@@ -1,5 +1,6 @@
 """The tuned recogniser's second look at lines that Tesseract was unsure of, and at lettering it passed over."""
 
+import re
 import statistics
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ BEYOND_DOUBT = 94
 MAX_PHRASE = 14  # in heights: the recogniser was tuned on short stretches, and a page is never quite flat
 BATCH = 32
 SHRINK = 2
+INK, LEAST_ROW = 150, 14
 
 
 class SecondLook:
@@ -32,12 +34,13 @@ class SecondLook:
         unsure = [box_of(phrase) for line in reading for phrase in _phrases(line) if _is_unsure(phrase)]
         unread = list(_unread(lettering, reading))
         level = [box for box in (*unsure, *unread) if box[3] - box[1] < 2.5 * TARGET_EM or not _is_tall(box)]
-        lines = self._read([planes] * len(level), level)
+        rows = [row for box in level for row in _rows(lettering, box)]
+        lines = self._read([planes] * len(rows), rows)
         lines += [self._read_column(planes, box) for box in (*unsure, *unread) if box not in level]
         return list(filter(None, lines))
 
     def _read_column(self, planes: Pixels, box: Box) -> Line:
-        """A filing number printed up or down the margin."""
+        """A filing number printed up or down the margin, or a table's column of single marks."""
         left, top, right, bottom = (round(side) for side in box)
         x, y = min(max(left, 0), 24), min(max(top, 0), 24)
         part = planes[:, max(top - y, 0) : bottom + y, max(left - x, 0) : right + x]
@@ -52,11 +55,13 @@ class SecondLook:
         )
         turned = [np.rot90(part, turns, (1, 2)).copy() for turns in (1, 3)]
         best = max(self._read(turned, [(y, x, y + bottom - top, x + right - left)] * 2), key=confidence_of)
-        if not best:
-            return []
+        rows = _rows(planes[0], box)
+        stacked = words_of(self._read([planes] * len(rows), rows)) if len(rows) > 1 else []
+        if not best or (len(stacked) >= len(rows) and confidence_of(stacked) > confidence_of(best)):
+            return stacked
         word = replace(joined(best), box=box)
-        # Numbering machines space their digits widely.
-        return [replace(word, text=digits) if (digits := word.text.replace(" ", "")).isdigit() else word]
+        # Numbering machines space their digits widely, and the serif of their 7 reads as an apostrophe.
+        return [replace(word, text=digits) if (digits := re.sub("[ ']", "", word.text)).isdigit() else word]
 
     @torch.inference_mode()
     def _read(self, images: list[Pixels], boxes: list[Box]) -> list[Line]:
@@ -84,6 +89,20 @@ def _is_tall(box: Box) -> bool:
     return box[3] - box[1] > 2 * (box[2] - box[0])
 
 
+def _rows(lettering: Pixels, box: Box) -> list[Box]:
+    """Tesseract sometimes takes several lines for one."""
+    left, top, right, bottom = (max(round(side), 0) for side in box)
+    ink = lettering[top:bottom, left:right] < INK
+    runs = np.flatnonzero(np.diff(ink.any(1), prepend=False, append=False)).reshape(-1, 2).tolist()
+    rows: list[Box] = [
+        (left + int(columns[0]), top + start, left + int(columns[-1]) + 1, top + stop)
+        for start, stop in runs
+        if stop - start >= LEAST_ROW
+        for columns in [np.flatnonzero(ink[start:stop].any(0))]
+    ]
+    return rows if len(rows) > 1 else [box]
+
+
 def _phrases(line: Line) -> Iterator[Line]:
     """A line in pieces, cut at wide gaps and before it grows long."""
     height, phrase = max(statistics.median(word.height for word in line), TARGET_EM / 2), line[:1]
@@ -97,7 +116,7 @@ def _phrases(line: Line) -> Iterator[Line]:
 
 def _unread(lettering: Pixels, reading: Reading) -> Iterator[Box]:
     """Rows and columns of letter-sized marks that lie in no word."""
-    ink = (lettering[::SHRINK, ::SHRINK] < 150).view(np.uint8)
+    ink = (lettering[::SHRINK, ::SHRINK] < INK).view(np.uint8)
     for word in words_of(reading):
         left, top, right, bottom = (round(side / SHRINK) for side in word.box)
         ink[max(top - 3, 0) : bottom + 3, max(left - 3, 0) : right + 3] = 0
@@ -110,7 +129,7 @@ def _unread(lettering: Pixels, reading: Reading) -> Iterator[Box]:
         )
         for x, y, width, height in map(cv2.boundingRect, blobs[0]):
             thickness, length = (SHRINK * side for side in ((height, width) if upright else (width, height)))
-            wanted = 14 <= thickness <= 110 and length >= (8 if upright else max(4 * thickness, 2.5 * TARGET_EM))
+            wanted = LEAST_ROW <= thickness <= 110 and length >= (8 if upright else max(4 * thickness, 2.5 * TARGET_EM))
             if wanted and (upright or _is_one_column(ink, x, y, width, height)):
                 ink[y : y + height, x : x + width] = 0
                 yield x * SHRINK, y * SHRINK, (x + width) * SHRINK, (y + height) * SHRINK

@@ -149,6 +149,14 @@ def test_the_second_look_reads_what_tesseract_passed_over_across_or_down_the_pag
     assert sorted(text_of(reading).split()) == ["71543927", "Amount", "due"]
 
 
+@pytest.mark.parametrize(("text", "right"), [("Amount due\nTotal paid", 260), ("4\n2\n6", 66)])
+def test_rows_that_tesseract_took_for_one_word_are_read_one_by_one(cleaner, text, right):
+    scan = np.asarray(page(text))
+    junk = Word("~", (36, 40, right, 40 + 60 * len(text.splitlines())), 10)
+    reading = SecondLook(cleaner.network.recogniser)(cleaner.restore([scan])[0].lettering, scan, [[junk]])
+    assert text_of(reading).split() == text.split()
+
+
 def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkeypatch):
     monkeypatch.setattr("docclean.batch.page_reader.measure_text", lambda pixels: TextSize(400, False))
     assert PageReader(cleaner, Settings())(Page(GREY, None)).texts.cleaned == TEXT + "\n"
