@@ -24,6 +24,7 @@ from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, rescale, to_grey, turn
 
 NEEDS_RAW_READING = 0.4  # the share of unsure words past which --no-compare reads the raw page after all
+SPECKLED = 0.5  # of the inked area
 EM_PER_WORD_HEIGHT = 1.35
 BODY_POINTS = 11
 MAX_PAGE_POINTS = 14_400  # the largest side that PDF viewers take
@@ -75,7 +76,7 @@ class PageReader:
             text = measure_text(page.pixels)
         cleaned = self._upright(~page.pixels if text.negative else page.pixels, text, facts)
         raw = None
-        if self.settings.compare or unsure_share(cleaned.reading) > NEEDS_RAW_READING:
+        if self.settings.compare or _raw_may_help(cleaned):
             with timed(facts, "read raw"), _flagging_time_out(facts, "raw"):
                 raw = self.tesseract.read(turn(to_grey(page.pixels), cleaned.turns))
         if raw:
@@ -124,6 +125,12 @@ class PageReader:
             scan = deskew(to_grey(cleaned.scaled), cleaned.skew)[0]
             second = self.second_look(cleaned.lettering, scan, cleaned.reading)
         return merge(cleaned.reading, raw, second, english=self.settings.lang == "eng")
+
+
+def _raw_may_help(cleaned: Cleaned) -> bool:
+    """On a speckled page Tesseract takes many times as long, and finds little."""
+    speckled = cleaned.restoration.damage.get("salt_pepper", 0) > SPECKLED
+    return unsure_share(cleaned.reading) > NEEDS_RAW_READING and not speckled
 
 
 @contextmanager

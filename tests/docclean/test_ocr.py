@@ -1,5 +1,6 @@
 import shutil
 import threading
+from random import Random
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
 from docclean.ocr.words import Word, text_of, words_of
 from docclean.pages.measure import TextSize
 from docclean.pages.page import Page
+from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
 
 GREY = np.asarray(page())
@@ -174,3 +176,5 @@ def test_no_compare_reads_the_raw_page_only_when_unsure(cleaner):
     reader = PageReader(cleaner, Settings(compare=False))
     assert reader(Page(GREY, None)).texts.raw is None
     assert reader(Page(np.asarray(page(em=6, size=(200, 60))), None)).texts.raw is not None
+    speckle = damaged(np.full_like(GREY, 255), "salt_pepper", 3, Random(0))
+    assert reader(Page(speckle, None)).texts.raw is None
