@@ -128,8 +128,8 @@ class PageReader:
 
 
 def _raw_may_help(cleaned: Cleaned) -> bool:
-    """On a speckled page Tesseract takes many times as long, and finds little."""
-    speckled = cleaned.restoration.damage.get("salt_pepper", 0) > SPECKLED
+    """On a speckled page Tesseract takes many times as long, and finds little. But tiny print looks like speckle."""
+    speckled = cleaned.restoration.damage.get("salt_pepper", 0) > SPECKLED and holds_text(cleaned.reading)
     return unsure_share(cleaned.reading) > NEEDS_RAW_READING and not speckled
 
 

@@ -172,9 +172,10 @@ def test_no_compare_works_smaller_unless_cleaned_pixels_are_delivered(cleaner):
     assert quick.texts.delivered == shown.texts.delivered == TEXT + "\n"
 
 
-def test_no_compare_reads_the_raw_page_only_when_unsure(cleaner):
+def test_no_compare_reads_the_raw_page_only_when_unsure_and_not_speckled(cleaner, monkeypatch):
     reader = PageReader(cleaner, Settings(compare=False))
     assert reader(Page(GREY, None)).texts.raw is None
     assert reader(Page(np.asarray(page(em=6, size=(200, 60))), None)).texts.raw is not None
-    speckle = damaged(np.full_like(GREY, 255), "salt_pepper", 3, Random(0))
-    assert reader(Page(speckle, None)).texts.raw is None
+    monkeypatch.setattr("docclean.batch.page_reader.NEEDS_RAW_READING", -1)
+    assert reader(Page(GREY, None)).texts.raw is not None
+    assert reader(Page(damaged(GREY, "salt_pepper", 3, Random(0)), None)).texts.raw is None
