@@ -150,6 +150,9 @@ def _check_set_up(input_dir: Path, settings: Settings) -> None:
 def _quieten_prefect() -> None:
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_LOGGING_LEVEL", "CRITICAL")
+    if "PREFECT_API_URL" not in os.environ:
+        # Ctrl-C stops the temporary server too, and Prefect would go on calling it for over a minute.
+        os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")
 
 
 def _run_flow(flow: Any, *arguments: Any) -> int:
