@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from docclean.training.settings import TrainingSettings
 from evaluation.paper.settings import EvaluationSettings
 
 INTERRUPTED = 130
+_interrupted = threading.Event()
 FLAT = Parameter(name="*", negative_iterable=())
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 
@@ -162,8 +164,10 @@ def _run_flow(flow: Any, *arguments: Any) -> int:
         state = flow(*arguments, return_state=True)
     except TerminationSignal as error:
         raise KeyboardInterrupt from error
-    except RuntimeError as error:
-        if "Failed to reach API" not in str(error):
+    except Exception as error:
+        if _interrupted.is_set():  # Ctrl-C stops the temporary server too, so Prefect's report of it can fail
+            raise KeyboardInterrupt from error
+        if not isinstance(error, RuntimeError) or "Failed to reach API" not in str(error):
             raise
         raise SetupError(f"{error}.", "Start that Prefect server, or unset PREFECT_API_URL.") from error
     fault = None if state.is_completed() else state.result(raise_on_failure=False)
@@ -171,6 +175,11 @@ def _run_flow(flow: Any, *arguments: Any) -> int:
         raise fault
     _say(state.message, sys.stdout)
     return SOME_FILES_FAILED if fault else 0
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _interrupted.set()
+    raise KeyboardInterrupt
 
 
 def _say(text: str, stream: Any) -> None:
@@ -181,7 +190,9 @@ def _say(text: str, stream: Any) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         code = app(exit_on_error=False)
     except CycloptsError:
