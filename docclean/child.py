@@ -35,7 +35,7 @@ class Child:
                 stderr=subprocess.DEVNULL if quiet else None,
                 pass_fds=[theirs.fileno()],
                 env={**os.environ, **environment, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the parent to handle
+                process_group=0,  # Ctrl-C is for the parent to handle
             )
         self.connection = Connection(ours.detach())
 

@@ -1,10 +1,10 @@
 """The command line. Commands import what they need when they run, so that --help loads neither torch nor Prefect."""
 
+import importlib
 import io
 import os
 import signal
 import sys
-import threading
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,11 +12,12 @@ from cyclopts import App, CycloptsError, Parameter, validators
 
 from docclean.batch.settings import Settings
 from docclean.errors import SOME_FILES_FAILED, DoccleanError, SetupError
+from docclean.imports import quick_imports
 from docclean.training.settings import TrainingSettings
 from evaluation.paper.settings import EvaluationSettings
+from flows import temporary_server
 
 INTERRUPTED = 130
-_interrupted = threading.Event()
 FLAT = Parameter(name="*", negative_iterable=())
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 
@@ -36,10 +37,7 @@ def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, F
     _check_set_up(input_dir, settings)
     if not settings.dask:
         workers.warm_up(settings, min(settings.workers or workers.usable_cores(), 2))  # while Prefect starts
-    _quieten_prefect()
-    from flows.clean_and_ocr import clean_and_ocr
-
-    return _run_flow(clean_and_ocr, input_dir, output_dir, settings)
+    return _run_flow("clean_and_ocr", input_dir, output_dir, settings)
 
 
 @app.command(sort_key=2)
@@ -99,10 +97,7 @@ def serve(
 @app.command(sort_key=4)
 def train(*, settings: Annotated[TrainingSettings, FLAT] = TrainingSettings()) -> int:
     """Train a model, or adapt one to your own scans. The same command resumes a run that was cut short."""
-    _quieten_prefect()
-    from flows.train import train
-
-    return _run_flow(train, settings)
+    return _run_flow("train", settings)
 
 
 @app.command(sort_key=5)
@@ -114,10 +109,7 @@ def evaluate(
     settings: Annotated[EvaluationSettings, FLAT] = EvaluationSettings(),
 ) -> int:
     """Compare models and baselines over datasets: the paper's tables and figures, and error against truth."""
-    _quieten_prefect()
-    from flows.evaluate import evaluate
-
-    return _run_flow(evaluate, datasets, output_dir, settings)
+    return _run_flow("evaluate", datasets, output_dir, settings)
 
 
 @app.command(sort_key=6)
@@ -149,25 +141,22 @@ def _check_set_up(input_dir: Path, settings: Settings) -> None:
     require_languages(settings.lang)
 
 
-def _quieten_prefect() -> None:
+def _run_flow(name: str, *arguments: Any) -> int:
+    """`name` is that of the flow and of its module."""
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_LOGGING_LEVEL", "CRITICAL")
-    if "PREFECT_API_URL" not in os.environ:
-        # Ctrl-C stops the temporary server too, and Prefect would go on calling it for over a minute.
-        os.environ.setdefault("PREFECT_CLIENT_MAX_RETRIES", "2")
+    server = temporary_server.start()
+    with quick_imports():
+        from prefect.exceptions import TerminationSignal
 
-
-def _run_flow(flow: Any, *arguments: Any) -> int:
-    from prefect.exceptions import TerminationSignal
-
+        flow = getattr(importlib.import_module(f"flows.{name}"), name)
     try:
-        state = flow(*arguments, return_state=True)
+        with server():
+            state = flow(*arguments, return_state=True)
     except TerminationSignal as error:
         raise KeyboardInterrupt from error
-    except Exception as error:
-        if _interrupted.is_set():  # Ctrl-C stops the temporary server too, so Prefect's report of it can fail
-            raise KeyboardInterrupt from error
-        if not isinstance(error, RuntimeError) or "Failed to reach API" not in str(error):
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):
             raise
         raise SetupError(f"{error}.", "Start that Prefect server, or unset PREFECT_API_URL.") from error
     fault = None if state.is_completed() else state.result(raise_on_failure=False)
@@ -175,11 +164,6 @@ def _run_flow(flow: Any, *arguments: Any) -> int:
         raise fault
     _say(state.message, sys.stdout)
     return SOME_FILES_FAILED if fault else 0
-
-
-def _interrupt(number: int, frame: object) -> None:
-    _interrupted.set()
-    raise KeyboardInterrupt
 
 
 def _say(text: str, stream: Any) -> None:
@@ -190,9 +174,7 @@ def _say(text: str, stream: Any) -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, _interrupt)
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = app(exit_on_error=False)
     except CycloptsError:

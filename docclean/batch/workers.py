@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from typing import Any
 from docclean.batch.settings import Settings
 from docclean.child import Child, ChildDied
 from docclean.errors import DoccleanError
+from docclean.imports import quick_imports
 
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -44,7 +46,7 @@ def call(function: str, *arguments: Any, timeout: float | None = None) -> Any:
 def _call(function: str, arguments: tuple[Any, ...], timeout: float | None) -> Any:
     with _lock:
         _idle[:] = [child for child in _idle if child.alive]
-        child = _idle.pop() if _idle else Child(ENVIRONMENT)
+        child = _idle.pop() if _idle else _new_worker()
         _busy.add(child)
     try:
         return child.call(_by_name, function, arguments, timeout=timeout)
@@ -54,9 +56,19 @@ def _call(function: str, arguments: tuple[Any, ...], timeout: float | None) -> A
             _idle.append(child)
 
 
+def _new_worker() -> Child:
+    """It yields to the flow and its server, which every worker waits on."""
+    child = Child(ENVIRONMENT)
+    os.setpriority(os.PRIO_PROCESS, child.process.pid, min(os.nice(0) + 10, 19))
+    return child
+
+
 def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
     module, name = function.split(":")
-    return getattr(importlib.import_module(module), name)(*arguments)
+    if module not in sys.modules:
+        with quick_imports():
+            importlib.import_module(module)
+    return getattr(sys.modules[module], name)(*arguments)
 
 
 def warm_up(settings: Settings, count: int) -> None:
@@ -64,7 +76,7 @@ def warm_up(settings: Settings, count: int) -> None:
 
     def prepare() -> None:
         with suppress(DoccleanError, ChildDied):
-            _call("docclean.batch.work:prepare", (settings,), None)
+            _call("docclean.batch.work:warm_up", (settings,), None)
 
     _warming[:] = [threading.Thread(target=prepare, daemon=True) for _ in range(count)]
     for thread in _warming:

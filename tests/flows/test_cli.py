@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from contextlib import suppress
 
@@ -23,6 +24,12 @@ def test_the_samples_are_cleaned_and_reported(tmp_path):
     assert summary["delivered_word_error"].mean() < summary["raw_word_error"].mean() / 2
 
 
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def test_ctrl_c_and_a_kill_lose_nothing_and_a_bad_file_sets_the_exit_code(tmp_path):
     source, out = tmp_path / "in", tmp_path / "out"
     source.mkdir()
@@ -42,10 +49,10 @@ def test_ctrl_c_and_a_kill_lose_nothing_and_a_bad_file_sets_the_exit_code(tmp_pa
         family = run.children(recursive=True)
         os.killpg(run.pid, stop)
         errors = run.communicate(timeout=60)[1]
-        assert stop == signal.SIGKILL or (run.returncode == 130 and b"Traceback" not in errors), errors.decode()
-        for orphan in family:
-            with suppress(psutil.NoSuchProcess):
-                orphan.kill()
+        if stop == signal.SIGINT:
+            assert (run.returncode, errors.decode().splitlines()[-1][:8]) == (130, "Stopped.")
+            assert b"Traceback" not in errors
+        wait_until(lambda family=family: not any(map(is_running, family)), 20)
     earliest = min(finished().items(), key=lambda item: item[1])
     result = docclean("run", source, out)
     assert result.returncode == 1 and "empty.pdf: The file is empty." in result.stdout
@@ -79,3 +86,14 @@ def test_train(tmp_path):
     result = docclean("train", "--system", "rednet", "--steps", 2, "--out", "model.safetensors", cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert Checkpoint.load(tmp_path / "model.safetensors").network.architecture.generator == "rednet"
+
+
+def test_a_server_that_a_profile_names_is_used_and_none_is_started_in_its_place(tmp_path):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unanswered.getsockname()[1]}/api"
+        (tmp_path / "profiles.toml").write_text(f'active = "own"\n[profiles.own]\nPREFECT_API_URL = "{url}"\n')
+        environment = os.environ | {"PREFECT_HOME": str(tmp_path), "PREFECT_CLIENT_MAX_RETRIES": "0"}
+        result = docclean("run", ROOT / "data/samples", tmp_path / "out", env=environment)
+    assert result.returncode == 2 and url in result.stderr
+    assert not (tmp_path / "prefect.db").exists()
