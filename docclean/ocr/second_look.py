@@ -12,14 +12,15 @@ import torch
 from docclean.model.devices import autocast
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
 from docclean.ocr.decoding import decode
-from docclean.ocr.words import Line, Reading, box_of, confidence_of, joined, words_of
+from docclean.ocr.dictionary import is_word
+from docclean.ocr.words import SURE, Line, Reading, box_of, confidence_of, joined, words_of
 from docclean.pages.geometry import Box
 from docclean.pages.measure import TARGET_EM
 from docclean.pages.pixels import Pixels
 
 BEYOND_DOUBT = 94
 MAX_PHRASE = 14  # in heights: the recogniser was tuned on short stretches, and a page is never quite flat
-BATCH = 32
+BATCH = 12  # larger batches pad their short lines more
 SHRINK = 2
 INK, LEAST_ROW = 150, 14
 
@@ -82,7 +83,10 @@ class SecondLook:
 
 
 def _is_unsure(phrase: Line) -> bool:
-    return min(word.confidence for word in phrase) < BEYOND_DOUBT
+    def is_plain(text: str) -> bool:
+        return len(text) > 1 and is_word(text.rstrip(".,:;"))
+
+    return any(word.confidence < (SURE if is_plain(word.text) else BEYOND_DOUBT) for word in phrase)
 
 
 def _is_tall(box: Box) -> bool:

@@ -87,8 +87,15 @@ def _blobs(grey: Pixels) -> tuple[NDArray, NDArray]:
     depth = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((15, 15), np.uint8))
     threshold = max(cv2.threshold(depth, 0, 1, cv2.THRESH_OTSU)[0], 8)
     ink = (depth > threshold) & (depth > cv2.dilate(depth, np.ones((5, 5), np.uint8)) // 2)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
-    return stats[:, :4], labels
+    count, labels = cv2.connectedComponents(ink.view(np.uint8))
+    # OpenCV's own statistics visit the paper too, and take several times as long.
+    places = np.flatnonzero(ink)
+    owners, ends = labels.ravel()[places], np.array([[ink.size], [ink.size], [0], [0]]).repeat(count, 1)
+    for axis, along in enumerate(np.divmod(places, ink.shape[1])[::-1]):
+        np.minimum.at(ends[axis], owners, along)
+        np.maximum.at(ends[axis + 2], owners, along + 1)
+    ends[:, 0] = 0
+    return np.concatenate([ends[:2], ends[2:] - ends[:2]]).T, labels
 
 
 def _chained_heights(boxes: NDArray, labels: NDArray) -> NDArray:
