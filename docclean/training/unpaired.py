@@ -75,19 +75,22 @@ class Cycle(Objective):
         labels = sorted(self.material.noisy)
         if self.variant.sequential:
             labels = [label for label in labels if (label == HARD_KIND) == (progress < 0.5)] or labels
+        chosen = random.choices(labels, k=self.count)
         if self.architecture.routed:
-            labels = [random.choice([label for label in labels if label != UNLABELLED])]
+            # The router gets a patch of each kind: batch normalisation would hide a kind that all its patches share.
+            kinds = [label for label in labels if label != UNLABELLED]
+            chosen = [random.choice(kinds)] * self.count + kinds
         # Only typeset patches come with their lettering, which is how the cycle reaches that plane.
         share_of_given = 0.3 if self.architecture.lettering else 1
-        return draw_unpaired(self.material, random, random.choices(labels, k=self.count), self.side, share_of_given)
+        return draw_unpaired(self.material, random, chosen, self.side, share_of_given)
 
     def forward(self, network: Network, batch: Batch) -> Losses:
-        noisy, clean, kinds = batch.noisy, batch.clean, batch.kinds
-        assert clean is not None and kinds is not None and batch.lettering is not None
+        assert batch.clean is not None and batch.kinds is not None and batch.lettering is not None
         assert batch.has_lettering is not None
-        route = int(kinds[0].argmax()) if self.architecture.routed else 0
-        dirty = self.dirtiers[route]
-        embedding = network.embed(noisy)  # the noisy patch gates all four passes
+        noisy, clean = batch.noisy[: self.count], batch.clean[: self.count]
+        route, first = (int(batch.kinds[0].argmax()), self.count) if self.architecture.routed else (0, 0)
+        dirty, kinds = self.dirtiers[route], batch.kinds[first:]
+        embedding = network.embed(batch.noisy[first:])  # the noisy patch gates all four passes
         cleaned, dirtied = network(noisy, embedding, route), dirty(clean, embedding)
         fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(dirtied.page.float())
         noisy_again, clean_again = dirty(fake_clean, embedding), network(fake_noisy, embedding, route)
@@ -121,10 +124,10 @@ class Cycle(Objective):
     def judge(self) -> Losses:
         verdicts, slopes = [], []
         for name, (true, fake) in self.shown.items():
-            images = torch.cat([true, self.histories[name].mix(fake)]).requires_grad_()
-            scores = self.judges[name](images)
+            images = torch.cat([true, self.histories[name].mix(fake)])
+            scores = self.judges[name](images.requires_grad_(self.architecture.generator == "fast"))
             verdicts.append(least_squares(scores[: len(true)], 1) + least_squares(scores[len(true) :], 0))
-            if self.architecture.generator == "fast":
+            if images.requires_grad:
                 slopes.append(steepness(scores, images))
         losses = {"judge": torch.stack(verdicts).mean()}
         return losses | ({"judge's slope": SMOOTHNESS_WEIGHT * torch.stack(slopes).sum()} if slopes else {})

@@ -57,7 +57,7 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
         )
     cycle(network, batch)
     [(seen, embedding)] = embedded
-    assert seen is batch.noisy and all(gated_by is embedding for _, _, gated_by, _ in passes)
+    assert torch.equal(seen, batch.noisy) and all(gated_by is embedding for _, _, gated_by, _ in passes)
     assert [name for name, *_ in passes] == ["H", "F", "F", "H"]
     wanted = [batch.noisy, batch.clean, passes[0][3].clamp(0, 1), passes[1][3].clamp(0, 1)]
     assert all(torch.allclose(given, image, atol=1e-6) for (_, given, _, _), image in zip(passes, wanted))
@@ -165,6 +165,14 @@ def test_a_per_noise_step_trains_only_the_generator_of_its_kind():
     network, cycle, batch = make(SYSTEMS["cyclegan-per-noise"].architecture, labels=[2])
     sum(cycle(network, batch).values()).backward()
     assert [generator.stem.weight.grad is not None for generator in network.generators] == [False, False, True, False]
+
+
+def test_the_router_sees_every_kind_in_each_step():
+    network, cycle, batch = make(SYSTEMS["cyclegan-per-noise"].architecture)
+    seen = []
+    network.embedder.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    cycle(network, batch)
+    assert torch.equal(seen[0], batch.noisy[-4:]) and torch.equal(batch.kinds[-4:], torch.eye(4))
 
 
 def test_the_sequential_system_sees_salt_and_pepper_first():
