@@ -21,6 +21,8 @@ from docclean.errors import BadDocument, PassingFault, SetupError
 from docclean.files import write_text
 from docclean.model.cleaner import Cleaner
 from docclean.model.network import PATCH
+from docclean.ocr.merge import merge
+from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
 from docclean.ocr.words import Word, moved
 from docclean.pages.document import open_document, read_page
@@ -62,7 +64,12 @@ class Labeller:
         shown = self.cleaner.restore([scaled])[0].lettering if self.cleaner else cv2.GaussianBlur(grey, (0, 0), 1.2)
         if truth:
             return list(labelling.transcribed(tesseract.read(shown, Layout.BLOCK, dpi=300), truth))
-        return list(labelling.agreed(tesseract.read(shown, dpi=300), tesseract.read(grey, dpi=300)))
+        cleaned, raw = tesseract.read(shown, dpi=300), tesseract.read(grey, dpi=300)
+        if not (self.cleaner and (recogniser := self.cleaner.network.recogniser)):
+            return list(labelling.agreed(cleaned, raw))
+        # Words that Tesseract misreads and the second look is sure of have the most to teach.
+        delivered = merge(cleaned, raw, SecondLook(recogniser)(shown, grey, cleaned))
+        return list(labelling.transcribed(cleaned, list(map(labelling.sure_part, delivered))))
 
 
 def gather(noisy: list[Path], clean: list[Path], labeller: Labeller | None, seconds: float, seed: int) -> Material:

@@ -1,4 +1,4 @@
-"""Giving words to the lines of real scans: from a transcription, or where two readings agree."""
+"""Giving words to the lines of real scans: from a transcription, or where our own reading is sure."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ import cv2
 from rapidfuzz.distance import Levenshtein
 
 from docclean.errors import SetupError
-from docclean.ocr.words import Reading, Word, box_of, joined, overlap, words_of
+from docclean.ocr.words import SURE, Line, Reading, Word, box_of, joined, overlap, words_of
 from docclean.pages.pixels import Pixels
 from docclean.text_files import read_text
 from docclean.training.material import LINE_SHAPE, RealLine
@@ -69,6 +69,11 @@ def _cased_like(upper: str, seen: str) -> str:
     if not any(map(str.islower, seen)) or sum(map(str.isupper, telling)) > len(telling) / 2:
         return upper
     return upper.title() if next(filter(str.isalpha, seen)).isupper() else upper.lower()
+
+
+def sure_part(line: Line) -> Word:
+    """A line as its own transcription. Doubtful words become a sign that no alphabet has, so none is learned."""
+    return joined([word if word.confidence >= SURE else Word("\ufffd" * len(word.text), word.box) for word in line])
 
 
 def agreed(reading: Reading, other: Reading) -> Iterator[Labels]:
