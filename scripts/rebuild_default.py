@@ -33,6 +33,8 @@ RUNS: list[tuple[ObjectiveName | Literal["prune"], float]] = [
     ("paired", 62),
     ("recogniser", 38),
     ("both", 7),
+    ("unblender", 8),
+    ("unblender", 75),
 ]
 
 
@@ -66,15 +68,17 @@ def main(corpus: Path, work: Path) -> None:
     model = prototype(work / "prototype.safetensors")
     for seed, (objective, minutes) in enumerate(RUNS):
         result = work / f"{seed}-{objective}.safetensors"
-        if objective == "prune":
+        if result.exists():
+            pass
+        elif objective == "prune":
             prune(model, result)
-        elif not result.exists():
+        else:
             settings = TrainingSettings(
                 init=str(model),
                 objective=objective,
                 minutes=minutes,
                 seed=seed,
-                noisy=[corpus / name for name in ("receipts", "typescripts", "tobacco")],
+                noisy=[corpus / name for name in ("receipts", "typescripts", "tobacco") if objective != "unblender"],
                 clean=[corpus / name for name in ("papers", "forms-and-reports") if objective != "recogniser"],
                 out=work / "current.safetensors",  # one name, so that every run shares the labelled lines
             )

@@ -11,7 +11,7 @@ import numpy as np
 
 from docclean.batch.record import Facts, Texts
 from docclean.batch.settings import Settings
-from docclean.model.cleaner import Cleaner, Restoration, at_original_size
+from docclean.model.cleaner import Cleaner, Restoration
 from docclean.ocr import orientation
 from docclean.ocr.merge import holds_text, merge, unsure_share
 from docclean.ocr.second_look import SecondLook
@@ -45,10 +45,16 @@ class Cleaned:
     to_level: Matrix
     """From `upright` to `lettering`."""
     reading: Reading
+    cleaner: Cleaner
 
     @cached_property
     def restored(self) -> Pixels:
-        return at_original_size(self.upright, self.scaled, self.restoration.page)
+        return self.cleaner.finished(self.upright, self.scaled, self.restoration)
+
+    @property
+    def before_and_after(self) -> tuple[Pixels, Pixels]:
+        """At whichever size is at hand."""
+        return (self.upright, self.restored) if self.restoration.digital else (self.scaled, self.restoration.page)
 
 
 @dataclass(frozen=True)
@@ -115,7 +121,7 @@ class PageReader:
                 # Layout analysis finds nothing on a page with only a few words.
                 reading = self.tesseract.read(lettering, dpi=300) or self.tesseract.read(lettering, Layout.SPARSE, 300)
         to_level = levelling @ scaling(scaled.shape[1] / upright.shape[1], scaled.shape[0] / upright.shape[0])
-        return Cleaned(upright, turns, scaled, restoration, skew, lettering, to_level, reading)
+        return Cleaned(upright, turns, scaled, restoration, skew, lettering, to_level, reading, self.cleaner)
 
     def _deliver(self, cleaned: Cleaned, raw: Reading) -> Reading:
         if not (holds_text(cleaned.reading) or holds_text(raw)):

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
 
 from docclean.batch.blame import one_document
@@ -35,6 +36,15 @@ CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 def prepare(settings: Settings) -> str:
     """Load the model, so that a fault in the set-up shows before any work. Returns the kind of device."""
     return page_reader(settings).cleaner.device.type
+
+
+def warm_up(settings: Settings) -> None:
+    """Pay what a first page costs beyond the others."""
+    reader = page_reader(settings)
+    sample = cv2.putText(
+        np.full((96, 448), 255, np.uint8), "docclean", (20, 60), cv2.FONT_HERSHEY_COMPLEX, 1.5, (0,), 3
+    )
+    _threads(1).submit(reader, Page(sample, None)).result()
 
 
 def page_reader(settings: Settings) -> PageReader:
@@ -138,7 +148,7 @@ def _read_and_keep(
         if whole is not None:
             write_page(output, name, number, next(reader.cleaner.clean([whole])))
         if cleaned := result.cleaned:
-            views, result.facts.ink_removed = previews(cleaned.scaled, cleaned.restoration.page)
+            views, result.facts.ink_removed = previews(*cleaned.before_and_after)
             for view, jpeg in views.items():
                 write_bytes(output.preview(name, number, view), jpeg, output.scratch, durable=False)
             if job.settings.keep_pages and whole is None:

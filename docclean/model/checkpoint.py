@@ -16,8 +16,7 @@ from docclean.model.catalogue import locate
 from docclean.model.generators import WIDTHS
 from docclean.model.network import Architecture, Network
 
-FORMAT_VERSION = 2
-NOT_IN_FORMAT_1 = re.compile(r"\.(detail|untint_head)\.")  # new, these layers change nothing
+FORMAT_VERSION = 3
 
 
 @dataclass
@@ -35,10 +34,10 @@ class Checkpoint:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if about["format"] > FORMAT_VERSION:
                 raise SetupError(f"{path} was written by a newer docclean.", "Upgrade docclean.")
-            experts = WIDTHS if about["format"] == 1 else tuple(about["architecture"]["experts"])
-            network = Network(Architecture(**about["architecture"] | {"experts": experts}))
             if about["format"] == 1:
-                tensors |= {name: new for name, new in network.state_dict().items() if NOT_IN_FORMAT_1.search(name)}
+                _migrate_format_1(about["architecture"], tensors)
+            experts = tuple(about["architecture"].pop("experts"))
+            network = Network(Architecture(**about["architecture"], experts=experts))
             network.load_state_dict(tensors)
         except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise SetupError(
@@ -55,3 +54,10 @@ class Checkpoint:
         }
         with atomic(path) as partial:
             partial.write_bytes(save(tensors, {"docclean": json.dumps(about)}))
+
+
+def _migrate_format_1(architecture: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
+    """It has an expert for each channel, and lacks two sets of layers that change nothing while they are new."""
+    architecture["experts"] = WIDTHS
+    fresh = Network(Architecture(**architecture)).state_dict()
+    tensors |= {name: new for name, new in fresh.items() if re.search(r"\.(detail|untint_head)\.", name)}

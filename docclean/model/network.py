@@ -1,4 +1,4 @@
-"""What inference needs of any system: its forward generator, and its embedder and recogniser if it has them."""
+"""What inference needs of any system: its forward generator, and whichever other parts it has."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +10,7 @@ from docclean.model.baselines import DEGAN, REDNet
 from docclean.model.embedder import Embedder
 from docclean.model.generators import EXPERTS, FastGenerator, Generated, ResNetGenerator
 from docclean.model.recogniser import Recogniser
+from docclean.model.unblender import Unblender
 
 PATCH = 256
 
@@ -28,6 +29,8 @@ class Architecture:
     """What the tuned line recogniser can spell; empty if there is none."""
     experts: tuple[int, ...] = EXPERTS
     """In each block of the fast generator."""
+    unblender: bool = False
+    """Whether it has one, for watermarks on pages with no other damage."""
 
     @property
     def works_on_patches(self) -> bool:
@@ -52,6 +55,7 @@ class Network(nn.Module):
         self.embedder = Embedder(per_cell=architecture.generator == "fast") if needs_embedder else None
         self.generators = architecture.make_generators(architecture.lettering)
         self.recogniser = Recogniser(architecture.characters) if architecture.characters else None
+        self.unblender = Unblender() if architecture.unblender else None
 
     def embed(self, noisy: Tensor) -> Tensor | None:
         return None if self.embedder is None else self.embedder(noisy)

@@ -1,131 +1,157 @@
-"""Cutting a page into the tiles that the network must see. Blank paper is in none of them."""
+"""Packing a page's islands of ink into the tiles that the network sees. Blank paper is left behind."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels
+from docclean.pages.pixels import Pixels, rescale
 
-CELL = 32
-HALO = 64  # context around a cut through ink; see docs/performance.md for what it leaves
+CELL = 16
+STRIDE = 32  # of the network, which a tile's sides are multiples of
+HALO = 4  # cells of context around a cut through ink; see docs/performance.md for what it leaves
 WHITE = 245
-DUST = 12  # inked pixels in three by three cells; a lone hyphen or full stop in small print has more
-TILE_COST = 120  # the cells that could be cleaned in the time it takes to start on a tile of a new size
-MAX_BAND = 128  # in cells; it keeps planning linear in the page's height
+DUST = 12  # inked pixels in a square of 72 px; a lone hyphen or full stop in small print has more
+TILE_COST = 120_000  # the pixels that could be cleaned in the time it takes to start on a tile of a new size
+WIDTHS_TRIED = 1, 1.25, 1.5, 2  # times that of the widest piece
 
-Area = tuple[slice, slice]
+Cells = NDArray[np.uint8]
+"""A mask with one element for each cell."""
+Corner = tuple[int, int]
+"""Row and column, in cells."""
+
+
+class Piece(NamedTuple):
+    corner: Corner
+    """On the page."""
+    seen: Cells
+    kept: Cells
+    """The cells that take the network's output; the rest of `seen` is context."""
 
 
 @dataclass(frozen=True)
 class Tile:
-    seen: Area
-    """The network's input. Its sides are multiples of CELL, so it may run past the page's edge."""
-    kept: Area
-    """The part of the page that takes this tile's output."""
+    shape: tuple[int, int]
+    pieces: list[tuple[Piece, Corner]]
+    """Each with its corner in the tile."""
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.seen[0].stop - self.seen[0].start, self.seen[1].stop - self.seen[1].start
+    def gather(self, page: Pixels) -> Pixels:
+        tile = np.full((*self.shape, *page.shape[2:]), 255, np.uint8)
+        for piece, place in self.pieces:
+            part, target = _under(page, piece.corner, piece.seen), _under(tile, place, piece.seen)
+            below, beside = target.shape[0] - part.shape[0], target.shape[1] - part.shape[1]
+            _copy(cv2.copyMakeBorder(part, 0, below, 0, beside, cv2.BORDER_REPLICATE), piece.seen, target)
+        return tile
 
-    @property
-    def kept_within(self) -> Area:
-        rows, columns = (slice(k.start - s.start, k.stop - s.start) for k, s in zip(self.kept, self.seen))
-        return rows, columns
-
-    def cut(self, pixels: Pixels) -> Pixels:
-        part = pixels[self.seen]
-        below, beside = self.shape[0] - part.shape[0], self.shape[1] - part.shape[1]
-        return cv2.copyMakeBorder(part, 0, below, 0, beside, cv2.BORDER_REPLICATE) if below or beside else part
+    def scatter(self, tile: Pixels, page: Pixels) -> None:
+        for piece, place in self.pieces:
+            _copy(_under(tile, place, piece.kept), piece.kept, _under(page, piece.corner, piece.kept))
 
 
-def plan_tiles(pixels: Pixels, max_pixels: int) -> list[Tile]:
-    """Disjoint kept areas that cover all the ink, each seen in at most `max_pixels`."""
-    cells = _inked_cells(pixels)
-    blocks = (block for band in _bands(cells) for block in _blocks(cells, band))
-    return [tile for block in blocks for tile in _split(*block, max_pixels, pixels.shape)]
+def _under(pixels: Pixels, corner: Corner, cells: Cells) -> Pixels:
+    return pixels[corner[0] * CELL :, corner[1] * CELL :][: cells.shape[0] * CELL, : cells.shape[1] * CELL]
+
+
+def _copy(source: Pixels, cells: Cells, target: Pixels) -> None:
+    height, width = target.shape[:2]
+    cv2.copyTo(source[:height, :width], cells.repeat(CELL, 1).repeat(CELL, 0)[:height, :width], target)
 
 
 def plan_patches(shape: tuple[int, ...], side: int) -> list[Tile]:
     """A plain grid, for networks that normalise each patch and so have no exact tiling."""
-    return [
-        Tile((slice(y, y + side), slice(x, x + side)), _on_page((slice(y, y + side), slice(x, x + side)), shape))
-        for y in range(0, shape[0], side)
-        for x in range(0, shape[1], side)
-    ]
+    whole = np.ones((side // CELL,) * 2, np.uint8)
+    corners = itertools.product(range(0, shape[0], side), range(0, shape[1], side))
+    return [Tile((side, side), [(Piece((y // CELL, x // CELL), whole, whole), (0, 0))]) for y, x in corners]
 
 
-def _on_page(area: Area, shape: tuple[int, ...]) -> Area:
-    return slice(area[0].start, min(area[0].stop, shape[0])), slice(area[1].start, min(area[1].stop, shape[1]))
+def plan_tiles(cells: Cells, max_pixels: int) -> list[Tile]:
+    """Tiles of at most `max_pixels`, whose pieces keep each of the cells once."""
+    step, room = STRIDE // CELL, max_pixels // CELL**2
+    widest = int(1.5 * room**0.5) // step * step
+    islands = (part for island in _islands(cells) for part in _compact(island))
+    pieces = [part for island in islands for part in _cut(island, 1, widest)]
+    if not pieces:
+        return []
+    least = max(piece.seen.shape[1] for piece in pieces)
+    widths = sorted({min(math.ceil(least * factor / step) * step, widest) for factor in WIDTHS_TRIED})
+    plans = (_packed(pieces, room // width // step * step, width) for width in widths)
+    return min(plans, key=lambda tiles: sum(math.prod(tile.shape) + TILE_COST for tile in tiles))
 
 
-def _inked_cells(pixels: Pixels) -> NDArray[np.bool_]:
-    """Cells with more than dust in or beside them."""
+def all_cells(pixels: Pixels) -> Cells:
+    return np.ones_like(pixels, shape=[math.ceil(side / CELL) for side in pixels.shape[:2]])
+
+
+def inked_cells(pixels: Pixels) -> Cells:
+    """Cells with more than dust in them, or within half a cell above or below, or a cell to either side."""
     planes = 3 if pixels.ndim == 3 else 1
-    inked = ~cv2.inRange(pixels, (WHITE,) * planes, (255,) * planes) & 1
+    inked = ~cv2.inRange(pixels, (WHITE,) * planes, (255,) * planes)
     inked = cv2.copyMakeBorder(inked, 0, -inked.shape[0] % CELL, 0, -inked.shape[1] % CELL, cv2.BORDER_CONSTANT)
-    counts = inked.reshape(-1, CELL, inked.shape[1]).sum(1, np.uint8).reshape(-1, inked.shape[1] // CELL, CELL).sum(2)
-    return cv2.boxFilter(counts.astype(np.float32), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT) > DUST
+    counts = rescale(inked, 2 / CELL) * np.float32((CELL / 2) ** 2 / 255)  # in quarters of cells
+    around = cv2.boxFilter(counts, -1, (9, 9), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    near = cv2.dilate(((counts > 0) & (around > DUST + 0.5)).view(np.uint8), np.ones((3, 5), np.uint8))
+    return near[::2, ::2] | near[::2, 1::2] | near[1::2, ::2] | near[1::2, 1::2]
 
 
-def _bands(cells: NDArray[np.bool_]) -> Iterator[slice]:
-    """The cheapest cuts across the page, by dynamic programming. Low bands leave out more paper; cuts cost context."""
-    inked_above = np.pad(cells.cumsum(0), [(1, 0), (0, 0)])
-    context = np.pad((cells[1:] & cells[:-1]).any(1), 1) * (HALO // CELL)
-    cheapest, band_start = np.zeros(len(cells) + 1), [0]
-    for stop in range(1, len(cells) + 1):
-        starts = np.arange(max(stop - MAX_BAND, 0), stop)
-        used = inked_above[stop] > inked_above[starts]
-        heights = (stop - starts + context[starts] + context[stop])[:, None]
-        costs = cheapest[starts] + (used * np.minimum(_steps(used) * heights, TILE_COST + heights)).sum(1)
-        cheapest[stop] = costs.min()
-        band_start.append(int(starts[costs.argmin()]))
-    stop = len(cells)
-    while stop:
-        yield slice(band_start[stop], stop)
-        stop = band_start[stop]
+def _islands(cells: Cells) -> Iterator[Piece]:
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(cells)
+    for label, (left, top, width, height, _) in enumerate(boxes[1:].tolist(), 1):
+        island = (labels[top : top + height, left : left + width] == label).view(np.uint8)
+        yield Piece((top, left), island, island)
 
 
-def _steps(used: NDArray[np.bool_]) -> NDArray:
-    """For each column, how far back the last used one is: infinitely far if there is none."""
-    columns = np.arange(used.shape[-1])
-    last = np.maximum.accumulate(np.where(used, columns, -np.inf), -1)
-    return np.concatenate([np.full_like(last[..., :1], np.inf), columns[1:] - last[..., :-1]], -1)
+def _compact(piece: Piece) -> Iterator[Piece]:
+    """A frame, or the dark edge of a scan, is mostly empty and would hold a tile open. It is halved into strips."""
+    short, long = sorted(piece.seen.shape)
+    if piece.seen.mean() >= 0.6 or short < 3 * HALO or long <= 10 * HALO:
+        yield piece
+    else:
+        for half in _cut(piece, piece.seen.shape.index(long), long // 2 + HALO + 1):
+            yield from _compact(half)
 
 
-def _blocks(cells: NDArray[np.bool_], band: slice) -> Iterator[tuple[Area, Area]]:
-    """A band in pieces, cut at gaps worth a tile, each with the context it needs: (seen, kept) in cells."""
-    used = np.flatnonzero(cells[band].any(0))
-    cuts = np.flatnonzero((np.diff(used) - 1) * (band.stop - band.start) > TILE_COST) + 1
-    for run in np.split(used, cuts) if len(used) else []:
-        columns = slice(int(run[0]), int(run[-1]) + 1)
-        rows = np.flatnonzero(cells[band, columns].any(1)) + band.start
-        top, bottom = int(rows[0]), int(rows[-1]) + 1
-        above, below = (
-            HALO // CELL * (0 < edge < len(cells) and bool(cells[edge - 1 : edge + 1, columns].all(0).any()))
-            for edge in (top, bottom)
-        )
-        yield (slice(max(top - above, 0), min(bottom + below, len(cells))), columns), (slice(top, bottom), columns)
+def _cut(piece: Piece, axis: int, limit: int) -> Iterator[Piece]:
+    """Parts no longer than `limit` cells along the axis, context included."""
+    length = piece.seen.shape[axis]
+    if length <= limit:
+        yield piece
+        return
+    count = math.ceil((length - 2 * HALO) / (limit - 2 * HALO))
+    edges = [0, *(HALO + (length - 2 * HALO) * part // count for part in range(1, count)), length]
+    for start, stop in itertools.pairwise(edges):
+        first = max(start - HALO, 0)
+        seen, kept = (cells.take(range(first, min(stop + HALO, length)), axis) for cells in (piece.seen, piece.kept))
+        along = np.moveaxis(kept, axis, 0)
+        along[: start - first] = along[stop - first :] = 0
+        for (top, left), part, _ in _islands(seen):
+            if (part_kept := part & kept[top:, left:][: part.shape[0], : part.shape[1]]).any():
+                corner = piece.corner[0] + top + first * (axis == 0), piece.corner[1] + left + first * (axis == 1)
+                yield Piece(corner, part, part_kept)
 
 
-def _split(seen: Area, kept: Area, max_pixels: int, shape: tuple[int, ...]) -> Iterator[Tile]:
-    halo, sizes, counts = HALO // CELL, [side.stop - side.start for side in kept], [1, 1]
+def _packed(pieces: list[Piece], height: int, width: int) -> list[Tile]:
+    """Tall pieces first, each at the highest place that its outline fits. Only the last few tiles are searched."""
+    tiles: list[tuple[Cells, list[tuple[Piece, Corner]]]] = []
+    parts = (part for piece in pieces for part in _cut(piece, 0, height))
+    for piece in sorted(parts, key=lambda part: -len(part.seen)):
+        for free, placed in tiles[-3:]:  # noqa: B007
+            fits = cv2.erode(free, piece.seen, anchor=(0, 0), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+            if fits.any():
+                top, left = divmod(int(fits.argmax()), width)
+                break
+        else:
+            free, placed, top, left = np.ones((height, width), np.uint8), [], 0, 0
+            tiles.append((free, placed))
+        free[top:, left:][: piece.seen.shape[0], : piece.seen.shape[1]] &= 1 - piece.seen
+        placed.append((piece, (top, left)))
 
-    def spans(axis: int) -> list[tuple[slice, slice]]:
-        edges = [kept[axis].start + sizes[axis] * part // counts[axis] for part in range(counts[axis] + 1)]
-        first, last = seen[axis].start, seen[axis].stop
-        return [
-            (slice(max(start - halo, first) * CELL, min(stop + halo, last) * CELL), slice(start * CELL, stop * CELL))
-            for start, stop in itertools.pairwise(edges)
-        ]
+    def rounded(cells: int) -> int:
+        return -(-cells * CELL // STRIDE) * STRIDE
 
-    def longest(axis: int) -> int:
-        return max(wide.stop - wide.start for wide, _ in spans(axis))
-
-    while longest(0) * longest(1) > max_pixels and counts != sizes:
-        counts[max((axis for axis in (0, 1) if counts[axis] < sizes[axis]), key=longest)] += 1
-    for (seen_y, kept_y), (seen_x, kept_x) in itertools.product(spans(0), spans(1)):
-        yield Tile((seen_y, seen_x), _on_page((kept_y, kept_x), shape))
+    boxes = (cv2.boundingRect(1 - free) for free, _ in tiles)
+    return [Tile((rounded(y + h), rounded(x + w)), placed) for (x, y, w, h), (_, placed) in zip(boxes, tiles)]

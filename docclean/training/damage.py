@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +17,19 @@ from docclean.training import supplies
 Floats = NDArray[np.floating]
 MARK_WORDS = ["DRAFT", "CONFIDENTIAL", "COPY", "SAMPLE", "SPECIMEN", "Preview", "Internal", "ORIGINAL", "Duplicate"]
 MARK_COLOURS = [(0.5, 0.5, 0.5), (0.83, 0.83, 0.83), (0.3, 0.3, 0.3), (1, 0, 0), (0.5, 0, 0.5), (0, 0, 1)]
+
+
+class Mark(NamedTuple):
+    """A watermark, in the unblender's terms."""
+
+    cover: Floats
+    """(H, W, 1)"""
+    tint: Floats
+    lift: Floats
+
+
+def compressed(pixels: Pixels, quality: int) -> Pixels:
+    return cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_COLOR)
 
 
 def _soften(image: Floats, sigma: float, sigma_y: float = 0) -> Floats:
@@ -39,7 +53,7 @@ class Damage:
         return (self.page.clip(0, 1) * 255).round().astype(np.uint8)
 
     def only(self, kind: str) -> "Damage":
-        steps: dict[str, Callable[[], None]] = {
+        steps: dict[str, Callable[[], object]] = {
             "salt_pepper": self.speckle,
             "blur": self.blur,
             "fade": self.fade,
@@ -141,26 +155,29 @@ class Damage:
         if floor < 0.5:
             self.kinds.add("fade")
 
-    def watermark(self) -> None:
+    def watermark(self) -> Mark:
         random = self.random
         size = random.choice([random.randrange(80, 240, 10)] * 3 + [random.randrange(240, 600, 40)])
         face, side = supplies.font(random.choice(supplies.PRINT), size), int(math.hypot(self.height, self.width))
         sheet = Image.new("L", (side, side))
-        outlined = random.randint(3, 7) if self.chance(0.06) else 0
+        outlined = self.chance(0.06)
+        stroke = random.randint(3, 7) if outlined else random.choice([0, 0, 0, random.randint(0, size // 30)])
         for y in range(side // 2 % (3 * size) + random.randint(-size // 2, size // 2), side + size, 3 * size):
             words = [random.choice(random.choice([MARK_WORDS, dictionary()])) for _ in range(side // size + 1)]
             text = " ".join(words).upper() if self.chance(0.6) else " ".join(words)
             start = random.randint(-size, min(side // 2, 2 * size))
             fill, shown = 0 if outlined else 255, text[: 3 * side // size + 3]
-            ImageDraw.Draw(sheet).text((start, y), shown, fill, face, "lm", stroke_width=outlined, stroke_fill=255)
+            ImageDraw.Draw(sheet).text((start, y), shown, fill, face, "lm", stroke_width=stroke, stroke_fill=255)
         sheet = sheet.rotate(random.choice([0, 0, 45, -45, self.between(-70, 70)]), Image.Resampling.BILINEAR)
         top, left = (side - self.height) // 2, (side - self.width) // 2
         mask = np.asarray(sheet, np.float32)[top : top + self.height, left : left + self.width, None] / 255
         colour = np.array(random.choice([*MARK_COLOURS, *self.noise.uniform(0, 0.9, (2, 3))]), np.float32)
-        cover = mask * self.between(0.08, 0.63)
-        self.page = self.page + cover * (self.page * (colour - 1) if self.chance(0.25) else colour - self.page)
+        opacity, multiplies = self.between(0.08, 0.63), self.chance(0.25)
+        mark = Mark(mask, opacity * (1 - colour), opacity * colour * (not multiplies))
+        self.page = self.page + mask * (mark.lift - (mark.tint + mark.lift) * self.page)
         if mask.mean() > 0.005:
             self.kinds.add("watermark")
+        return mark
 
     def show_through(self) -> None:
         back = _soften(1 - np.roll(self.page[:, ::-1, :1], self.random.randint(10, 60), 0), self.between(1, 3.5))
@@ -243,8 +260,7 @@ class Damage:
             self.page = self.page ** self.log_between(0.7, 1.6)
         stored = self.pixels
         if compress:
-            jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, self.random.randint(30, 92)])[1]
-            stored = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+            stored = compressed(stored, self.random.randint(30, 92))
         self.page = cv2.resize(stored, (self.width, self.height), interpolation=cv2.INTER_CUBIC) / np.float32(255)
         if factor > 2:
             self.kinds.add("blur")

@@ -79,6 +79,9 @@ class Journal:
 def _samples(trainer: Trainer, stage: Stage) -> Image.Image:
     """A row for each patch: noisy, restored, and as Tesseract is shown it."""
     noisy = list(stage.objectives[0].draw(Random(0), 0).noisy[:8].permute(0, 2, 3, 1).contiguous().numpy())
-    results = Cleaner(trainer.network, str(trainer.device)).restore(noisy)
-    rows = [np.hstack([patch, result.page, to_rgb(result.lettering)]) for patch, result in zip(noisy, results)]
+    cleaner = Cleaner(trainer.network, str(trainer.device))
+    rows = [
+        np.hstack([patch, cleaner.finished(patch, patch, result), to_rgb(result.lettering)])
+        for patch, result in zip(noisy, cleaner.restore(noisy))
+    ]
     return Image.fromarray(np.vstack(rows))

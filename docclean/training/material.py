@@ -13,12 +13,14 @@ from torch import Tensor
 from docclean.damage_kinds import KINDS
 from docclean.ocr.words import Word
 from docclean.pages.pixels import Pixels, rescale, to_grey, to_rgb
-from docclean.training.damage import Damage
+from docclean.training.damage import Damage, compressed
+from docclean.training.figures import with_figure
 from docclean.training.typeset import CleanPatch, typeset
 
 UNLABELLED = -1
 PAIR_SHAPE = 160, 384
 LINE_SHAPE = 96, 448
+MARKED_SHAPE = 256, 256
 
 
 class RealLine(NamedTuple):
@@ -49,6 +51,10 @@ class Batch(NamedTuple):
     """Words, with the patch they are in."""
     scraps: Sequence[tuple[int, Word]] = ()
     """The same for marks that should be read as nothing."""
+    cover: Tensor | None = None
+    """Of a watermark."""
+    blend: Tensor | None = None
+    """(N, 2, 3): its tint and lift."""
 
 
 def draw_pairs(material: Material, random: Random, count: int, harsh: bool = False) -> Batch:
@@ -85,6 +91,31 @@ def _at_a_margin(patch: CleanPatch, random: Random) -> CleanPatch:
 def draw_watermarked(material: Material, random: Random, count: int, side: int) -> Batch:
     patches = [_clean_patch(material, random, (side, side), 1) for _ in range(count)]
     return _with_clean([Damage(patch.page, random).only("watermark").pixels for patch in patches], patches, None)
+
+
+def draw_blends(material: Material, random: Random, count: int) -> Batch:
+    """Clean patches, rich in figures and shading, with the watermark that most of them are given."""
+    pages, marked = [_illustrated(material, random) for _ in range(count)], []
+    covers, blends = np.zeros((count, *MARKED_SHAPE, 1), np.float32), np.zeros((count, 2, 3), np.float32)
+    for number, page in enumerate(pages):
+        damage = Damage(page, random)
+        if random.random() < 0.8:
+            covers[number], blends[number, 0], blends[number, 1] = damage.watermark()
+        marked.append(compressed(damage.pixels, random.randint(65, 95)) if random.random() < 0.1 else damage.pixels)
+    cover = torch.from_numpy(covers).permute(0, 3, 1, 2)
+    return Batch(_stack(marked), _stack(pages), cover=cover, blend=torch.from_numpy(blends))
+
+
+def _illustrated(material: Material, random: Random) -> Pixels:
+    page = _clean_patch(material, random, MARKED_SHAPE, 0.75).page
+    if material.clean and random.random() < 0.25:
+        page = max(
+            (_crop(patch, MARKED_SHAPE, random) for patch in random.choices(material.clean, k=6)), key=_markedness
+        )
+    elif random.random() < 0.15:
+        page = _at_a_margin(CleanPatch(page), random).page
+    page = with_figure(page, random) if random.random() < 0.4 else page
+    return np.ascontiguousarray(page[..., random.sample(range(3), 3)])
 
 
 def draw_unpaired(
@@ -155,5 +186,5 @@ def _with_clean(noisy: Sequence[Pixels], patches: Sequence[CleanPatch], kinds: T
         torch.tensor([patch.lettering is not None for patch in patches]),
         kinds,
         [(index, phrase) for index, patch in enumerate(patches) for phrase in patch.phrases],
-        [(index, Word("", box)) for index, patch in enumerate(patches) for box in patch.scraps[:1]],
+        [(index, scrap) for index, patch in enumerate(patches) for scrap in patch.scraps[:1]],
     )

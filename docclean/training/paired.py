@@ -13,7 +13,7 @@ from docclean.model.discriminator import PatchGAN
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
 from docclean.ocr.words import Word
-from docclean.training.material import Batch, Material, draw_lines, draw_pairs, draw_watermarked
+from docclean.training.material import Batch, Material, draw_blends, draw_lines, draw_pairs, draw_watermarked
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
 
@@ -102,6 +102,30 @@ class SecondLook(Objective):
         shown = [self.recent[index] for index in torch.randperm(len(self.recent))[: 7 * self.count].tolist()]
         loss = misreading(network.recogniser, [plane for plane, _ in shown], list(enumerate(word for _, word in shown)))
         return {"real second look" if self.real else "second look": loss}
+
+
+class Blends(Objective):
+    """Stage 4. The unblender alone learns, from the cover, tint and lift of watermarks that we laid."""
+
+    def draw(self, random: Random, progress: float) -> Batch:
+        return draw_blends(self.material, random, self.count)
+
+    def forward(self, network: Network, batch: Batch) -> Losses:
+        assert network.unblender and batch.clean is not None and batch.cover is not None and batch.blend is not None
+        made, entropy = network.unblender(batch.noisy), F.binary_cross_entropy_with_logits
+        share = F.avg_pool2d(batch.cover, 4)
+        marked = (share > 0).float()
+        near = F.interpolate((F.avg_pool2d(marked, 5, 1, 2) > 0).float(), scale_factor=4)
+        clean = batch.clean.contiguous()
+        blend = torch.cat([made.tint, made.lift], 1) - batch.blend.view(-1, 6, 1, 1)
+        error = (clamped(made.page) - clean).abs()
+        return {
+            "marked": entropy(made.marked, marked),
+            "cover": entropy(made.cover, batch.cover, near + 0.1),
+            "bare": 0.5 * entropy(made.bare, (clean.amin(1, keepdim=True) == 1).float(), near),
+            "blend": 2 * (blend.abs() * share).mean(),
+            "unblended": (near * error * (20 + 60 * error)).mean(),
+        }
 
 
 class WatermarkedPairs(Objective):

@@ -16,7 +16,7 @@ SystemName = Literal[
     "rednet",
     "degan",
 ]
-ObjectiveName = Literal["auto", "paired", "both", "unpaired", "recogniser"]
+ObjectiveName = Literal["auto", "paired", "both", "unpaired", "recogniser", "unblender"]
 
 
 class TrainingSettings(BaseModel):
@@ -37,7 +37,7 @@ class TrainingSettings(BaseModel):
     init: str | None = None
     """Start from 'default' or from a checkpoint."""
     objective: ObjectiveName = "auto"
-    """For moe: 'paired' (stage 1), 'both' (stage 2), 'recogniser' (stage 3) or the paper's 'unpaired' alone."""
+    """For moe: 'paired', 'both', 'recogniser' or 'unblender' (stages 1 to 4), or the paper's 'unpaired' alone."""
     generator: Literal["fast", "resnet"] | None = None
     """Another generator for one of the cycle-GAN systems."""
     seed: int = 0

@@ -9,11 +9,11 @@ from docclean.model.recogniser import Recogniser
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import Objective
 from docclean.training.optimisers import Pace
-from docclean.training.paired import ConditionalGAN, RealLines, SecondLook, SyntheticPairs, WatermarkedPairs
+from docclean.training.paired import Blends, ConditionalGAN, RealLines, SecondLook, SyntheticPairs, WatermarkedPairs
 from docclean.training.settings import SystemName, TrainingSettings
 from docclean.training.unpaired import Cycle, Variant
 
-StageName = Literal["paired", "both", "unpaired", "recogniser", "squared error", "conditional"]
+StageName = Literal["paired", "both", "unpaired", "recogniser", "unblender", "squared error", "conditional"]
 PAPER_PACE = Pace(adam=2e-4, betas=(0.5, 0.999), clip=float("inf"))
 FAST_JUDGES = replace(PAPER_PACE, adam=1e-3, muon=0.01)
 STAGE_2_WEIGHT = 0.03
@@ -63,8 +63,8 @@ def shares_of(settings: TrainingSettings) -> dict[StageName, float]:
         shares = {"both": 1} if settings.init else {"paired": 0.7, "both": 0.3}
     if shares.keys() & {"both", "unpaired"} and not settings.noisy:
         raise SetupError("The unpaired objective learns from real scans.", "Give a folder of them with --noisy.")
-    if "recogniser" in shares and not settings.init:
-        raise SetupError("The recogniser learns to read a trained cleaner's lettering.", "Give one with --init.")
+    if shares.keys() & {"recogniser", "unblender"} and not settings.init:
+        raise SetupError(f"The {settings.objective} is added to a trained cleaner.", "Give one with --init.")
     return shares
 
 
@@ -109,6 +109,8 @@ def plan_stages(
             case "recogniser":
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
                 return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=7e-4, muon=0.002)
+            case "unblender":
+                return [Blends(material, 6 * times)], Pace(adam=5e-4, muon=0.003)
             case "unpaired" if architecture.generator == "fast":
                 pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=FAST_JUDGES)
                 return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace

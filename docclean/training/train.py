@@ -13,6 +13,7 @@ from docclean.model.cleaner import Cleaner
 from docclean.model.devices import choose_device
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser
+from docclean.model.unblender import Unblender
 from docclean.ocr.tesseract import installed_languages, require_languages
 from docclean.training.gather import Labeller, gather
 from docclean.training.journal import Journal
@@ -38,6 +39,10 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
     critic = _stock().requires_grad_(False) if needs_critic(settings) else None
     checkpoint = _starting_point(settings)
     network = checkpoint.network
+    if network.architecture.generator == "fast" and not network.architecture.lettering:
+        # With only a judge to please, this head would paint patterns on bare paper. The erasing head cannot.
+        for generator in network.generators:
+            generator.get_submodule("page_head").requires_grad_(False)
 
     show(0, "reading pages")
     cleaner = Cleaner(network, settings.device) if settings.init else None
@@ -81,15 +86,10 @@ def _stock() -> Recogniser:
 def _starting_point(settings: TrainingSettings) -> Checkpoint:
     wanted = architecture_of(settings)
     if not settings.init:
-        network = Network(wanted)
-        if wanted.generator == "fast" and not wanted.lettering:
-            # With only a judge to please, this head would paint patterns on bare paper. The erasing head cannot.
-            for generator in network.generators:
-                generator.get_submodule("page_head").requires_grad_(False)
-        return Checkpoint(network)
+        return Checkpoint(Network(wanted))
     checkpoint = Checkpoint.load(settings.init)
     network, found = checkpoint.network, checkpoint.network.architecture
-    wanted = replace(wanted, characters=found.characters, experts=found.experts)
+    wanted = replace(wanted, characters=found.characters, experts=found.experts, unblender=found.unblender)
     if replace(wanted, lettering=wanted.lettering or found.lettering) != found:
         raise SetupError(
             f"{settings.init} is another kind of network than this run trains.",
@@ -98,4 +98,6 @@ def _starting_point(settings: TrainingSettings) -> Checkpoint:
     if settings.objective == "recogniser" and not network.recogniser:
         network.recogniser = _stock()
         network.architecture = replace(found, characters=network.recogniser.characters)
+    if settings.objective == "unblender" and not network.unblender:
+        network.unblender, network.architecture = Unblender(), replace(found, unblender=True)
     return checkpoint

@@ -27,8 +27,8 @@ class CleanPatch:
     """For each line, its whole words as one."""
     plain: bool = False
     """Black on white only, so that thresholding and hard fading lose nothing but ink."""
-    scraps: tuple[Box, ...] = ()
-    """Where there are marks that are no text."""
+    scraps: tuple[Word, ...] = ()
+    """Marks that are no text, as empty words."""
 
 
 def typeset(random: Random, height: int, width: int) -> CleanPatch:
@@ -237,7 +237,7 @@ class _Sheet:
                 if min(left, top) >= 0 and bottom <= self.height and right <= self.width
             )
 
-        scraps = tuple(scrap.box for scrap in whole([Word("", box) for box in self.scraps]))
+        scraps = whole([Word("", box) for box in self.scraps])
         # Nothing is taught about a stamp's lettering: whether it should be read depends on what it covers.
         lettering = None if self.stamped else settle(self.lettering)
         return CleanPatch(settle(self.page), lettering, whole(self.phrases), self.plain, scraps)

@@ -87,9 +87,7 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
 def _look(cleaner: Cleaner, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
     """The kind named for each patch, and each layer's gates as (patches, channels)."""
     network = cleaner.network
-    embedding = network.embed(
-        (torch.from_numpy(np.stack(patches)).permute(0, 3, 1, 2) / 255).to(cleaner.device, cleaner.precision)
-    )
+    embedding = network.embed(torch.from_numpy(np.stack(patches)).to(cleaner.device).permute(0, 3, 1, 2) / 255)
     layers = [module for module in network.generators.modules() if isinstance(module, Gate)]
     gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
     return network.classify(embedding).argmax(1).cpu().numpy(), gates
@@ -142,7 +140,9 @@ def _before_and_after(crops: Crops, cleaners: dict[str, Cleaner]) -> Figure:
     ):
         noisy = crops[kind][0]
         row[0].set_ylabel(kind)
-        images = {"noisy": noisy} | {name: cleaner.restore([noisy])[0].page for name, cleaner in cleaners.items()}
+        images = {"noisy": noisy} | {
+            name: cleaner.finished(noisy, noisy, *cleaner.restore([noisy])) for name, cleaner in cleaners.items()
+        }
         for axes, (name, image) in zip(row, images.items()):
             axes.imshow(image)
             axes.set_title(name if kind == KINDS[0] else "", parse_math=False, fontsize=10)

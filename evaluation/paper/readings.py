@@ -21,7 +21,6 @@ from docclean.batch.work import load_cleaner
 from docclean.errors import SetupError
 from docclean.files import write_text
 from docclean.model.catalogue import fingerprint
-from docclean.model.cleaner import at_original_size
 from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
 from docclean.ocr.words import text_of
 from docclean.pages.measure import at_working_scale
@@ -111,14 +110,14 @@ def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:
         assert result.cleaned
         views = {"lettering": {"text": result.texts.cleaned}, "delivered": {"text": result.texts.delivered}}
     if views and result.cleaned and not result.cleaned.turns:
-        scaled, restored = result.cleaned.scaled, result.cleaned.restoration.page
+        scaled, restoration = result.cleaned.scaled, result.cleaned.restoration
     else:
         scaled = at_working_scale(page.pixels)
-        restored = cleaner.restore([scaled])[0].page
+        [restoration] = cleaner.restore([scaled])
     if page.original is None:
-        return {"": {"text": _read(settings.lang, restored, 300)}} | views
+        return {"": {"text": _read(settings.lang, cleaner.finished(scaled, scaled, restoration), 300)}} | views
     # Read as the original is read, so that a perfect restoration shows no deterioration.
-    restored = at_original_size(page.pixels, scaled, restored)
+    restored = cleaner.finished(page.pixels, scaled, restoration)
     return {"": {"text": _read(settings.lang, restored), "psnr": psnr(page.original, restored)}} | views
 
 

@@ -162,7 +162,7 @@ def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError
 
-    cleaner._grey_network.register_forward_pre_hook(little_memory)
+    cleaner._in_form("grey").register_forward_pre_hook(little_memory)
     cleaner.batch_pixels, cleaner.tile_pixels = 1_000_000, 500_000
     together = cleaner.restore(pages)
     assert sizes == [3, 2, 1]

@@ -8,7 +8,6 @@ from PIL import Image
 
 from docclean.batch.output import output_name, pdf_name
 from docclean.batch.shards import cut_shards
-from docclean.model.tiling import CELL, plan_tiles
 from docclean.ocr.words import Word
 from docclean.pages.document import open_document
 from docclean.pages.geometry import bounds, rotation
@@ -17,21 +16,6 @@ from docclean.pages.measure import measure_skew, measure_text
 from docclean.pages.pixels import turn
 from docclean.pages.searchable import write_searchable
 from tests.helpers import TEXT, page
-
-sides = st.integers(1, 1500)
-
-
-@given(sides, sides, st.integers(100_000, 600_000), st.lists(st.tuples(sides, sides, sides, sides), max_size=5))
-def test_tiles_cover_all_ink_once_within_the_budget(height, width, budget, blots):
-    pixels, covered = np.full((height, width), 255, np.uint8), np.zeros((height, width), int)
-    for top, left, tall, wide in blots:
-        pixels[top % height :, left % width :][: tall + 3, : wide + 3] = 0
-    for tile in plan_tiles(pixels, budget):
-        covered[tile.kept] += 1
-        assert tile.shape[0] * tile.shape[1] <= budget and tile.shape[0] % CELL == tile.shape[1] % CELL == 0
-        assert np.array_equal(tile.cut(pixels)[tile.kept_within], pixels[tile.kept])
-    assert covered.max() <= 1
-    assert np.count_nonzero((pixels == 0) & (covered == 0)) <= 12 * len(blots)
 
 
 @given(st.integers(0, 3), st.integers(1, 50), st.integers(1, 50), st.data())

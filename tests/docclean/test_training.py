@@ -1,3 +1,4 @@
+import string
 from random import Random
 from typing import get_args
 
@@ -48,7 +49,9 @@ def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path)
 
 
 def test_a_generator_that_only_judges_have_trained_cannot_paint_on_bare_paper(folders, tmp_path):
-    network = train(TrainingSettings(objective="unpaired", steps=3, out=tmp_path / "model", **folders)).network
+    first = TrainingSettings(objective="unpaired", steps=2, out=tmp_path / "model", **folders)
+    train(first)
+    network = train(first.model_copy(update={"init": str(first.out)})).network
     image = torch.ones(1, 3, 64, 64).index_fill(3, torch.arange(32), 0.5)
     made = network(image, network.embed(image)).page
     assert (made[..., 32:] == 1).all() and (made[..., :32] != 0.5).any()
@@ -118,6 +121,16 @@ def test_a_transcription_in_capitals_corrects_words_and_keeps_their_case():
     assert [label and label.text for label in labels] == ["Total", "RM0.50", None, "cash"]
 
 
+def test_a_doubtful_word_of_our_own_reading_is_not_learned():
+    def line(*words):
+        return [Word(text, (100 * n, 0, 100 * n + 80, 30), confidence) for n, (text, confidence) in enumerate(words)]
+
+    delivered = labelling.sure_part(line(("Total", 95), ("due", 90), ("9.50", 40), ("cash", 99)))
+    [labels] = labelling.transcribed([line(("Tota1", 50), ("due", 90), ("9.50", 40), ("cash", 99))], [delivered])
+    lines = labelling.cut_lines(np.zeros((100, 400), np.uint8), labels, string.printable)
+    assert [line.phrase.text for line in lines] == ["Total due", "cash"]
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_synthetic_pages_follow_their_seed(seed):
     def made():
@@ -130,5 +143,5 @@ def test_synthetic_pages_follow_their_seed(seed):
 def test_every_phrase_and_scrap_lies_within_its_patch():
     for seed in range(150):
         patch = typeset(Random(seed), 160, 384)
-        for left, top, right, bottom in (*patch.scraps, *(phrase.box for phrase in patch.phrases)):
+        for left, top, right, bottom in (word.box for word in (*patch.scraps, *patch.phrases)):
             assert 0 <= left <= right <= 384.01 and 0 <= top <= bottom <= 160
