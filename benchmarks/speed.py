@@ -7,23 +7,20 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 
 from benchmarks.inputs import Inputs, letter_page
 from benchmarks.measure import BIN, Command, Measured, call, command, free_port, show
 from docclean import Cleaner
-from docclean.batch.workers import usable_cores
+from docclean.batch import workers
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.ocr.tesseract import Tesseract
-from docclean.pages.measure import at_working_scale
 from docclean.pages.pixels import to_grey, to_rgb
 from docclean.training.systems import SYSTEMS
 
@@ -53,20 +50,13 @@ def ocrmypdf(inputs: Inputs) -> None:
 
 
 def overhead(inputs: Inputs) -> None:
-    pages, cleaners = inputs.pixels(inputs.pages), [Cleaner.load() for _ in range(usable_cores())]
-    scaled = [at_working_scale(page) for page in pages]
-    torch.set_num_threads(1)
-    cv2.setNumThreads(0)
-
-    def bare(number: int) -> None:
-        cleaner = cleaners.pop()
-        Tesseract().read(cleaner.restore([scaled[number]])[0].lettering, dpi=300)
-        cleaners.append(cleaner)
-        Tesseract().read(to_grey(pages[number]))
-
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        baseline = call(lambda: list(pool.map(bare, range(len(pages)))))
-    show(f"run, {len(pages)} files", _run(inputs, inputs.many_files(pages)), "bare network and Tesseract", baseline)
+    source, cores = inputs.many_files(inputs.pixels(inputs.pages)), workers.usable_cores()
+    with workers.threads(cores) as pool:
+        pages = pool.map(partial(workers.call, "benchmarks.bare:seconds_in_calls"), sorted(source.iterdir()))
+        bare = sum(map(Counter, pages), Counter[str]())
+    run = _run(inputs, source)
+    show(f"run, {inputs.pages} files", run, "bare networks and Tesseract", Measured(bare.total() / cores))
+    show("the same", run, "without the recogniser", Measured((bare.total() - bare["recogniser"]) / cores))
     _stages(inputs)
 
 
@@ -147,8 +137,8 @@ def deployment(inputs: Inputs) -> None:
         for count in ("1", "2"):
             address = f"tcp://127.0.0.1:{free_port()}"
             scheduler = "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-            workers = "--nworkers", count, "--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"
-            with _running(BIN / "dask", "scheduler", *scheduler), _running(BIN / "dask", "worker", address, *workers):
+            pool = "--nworkers", count, "--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"
+            with _running(BIN / "dask", "scheduler", *scheduler), _running(BIN / "dask", "worker", address, *pool):
                 time.sleep(5)
                 times.append(_run(inputs, source, "--dask", address, PREFECT_API_URL=url))
             texts.append({path.name: path.read_text() for path in inputs.work.glob("out/text/*")})
