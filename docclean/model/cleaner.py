@@ -18,7 +18,14 @@ from torch.nn import functional as F
 from docclean.damage_kinds import KINDS
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
-from docclean.model.finishing import at_original_size, is_digital, whole_marks, without_dust, without_traces
+from docclean.model.finishing import (
+    at_original_size,
+    is_digital,
+    whole_marks,
+    without_dust,
+    without_ghosts,
+    without_traces,
+)
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
 from docclean.model.planes import green, grown, in_colour, send, to_bytes, to_host
@@ -74,7 +81,7 @@ class Cleaner:
             for part in filter(None, parts):
                 if form == "grey":
                     part.fold_to_grey()
-                if self._in_int8:
+                if self._in_int8 and form != "unblender":  # which aims at exact shades
                     quantise(part)
                 part.to(self.precision)
         return self._forms[form]
@@ -168,7 +175,7 @@ class Cleaner:
             tile.scatter(to_host(to_bytes(made.page, like=sent), wait=True)[0].numpy(), page)
             odds = F.interpolate(made.marked.sigmoid(), scale_factor=4)
             tile.scatter(to_host(to_bytes(odds), wait=True)[0].numpy(), marked)
-        return cv2.copyTo(page, whole_marks(marked), given.copy())
+        return without_ghosts(cv2.copyTo(page, whole_marks(marked, given, page), given.copy()), given)
 
     def _batches(self, pages: Sequence[Pixels]) -> Iterator[tuple[list[_Job], int]]:
         """Tiles of one size and route, from any page."""
