@@ -124,7 +124,7 @@ def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
         }
         row |= {f"{reading}_{name}": rate if whole else None for name, rate in rates.items()}
     harm = (pages["delivered_word_error"] - pages["raw_word_error"]).dropna()
-    return row | {"pages_worse": 100 * (harm > WORSE_BY).mean()}
+    return row | {"pages_worse": None if row["raw_word_error"] is None else 100 * (harm > WORSE_BY).mean()}
 
 
 def verdict(pages: pd.DataFrame) -> str:

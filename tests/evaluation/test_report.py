@@ -4,12 +4,14 @@ import shutil
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from evaluation.paper.damage import damaged
 from evaluation.report import html, write
+from evaluation.report.summary import COUNTS, PAGE_COLUMNS, dataset_row
 from tests.helpers import TEXT, page, process
 
 DATASET, NAME = "<b>&\"set'", "<img src=x onerror=alert(1)> #50%?.png"
@@ -103,3 +105,10 @@ def test_the_word_diff():
         ("same", "c "),
         ("ins", "d\n"),
     ]
+
+
+def test_pages_worse_is_not_judged_from_the_few_pages_that_were_read_raw():
+    pages = pd.DataFrame(1.0, range(2), [*PAGE_COLUMNS, *COUNTS]).assign(delivered_word_error=9.0)
+    assert dataset_row(pages)["pages_worse"] == 100
+    pages.loc[0, ["raw_word_error", "raw_right"]] = None
+    assert dataset_row(pages)["pages_worse"] is None
