@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels, rescale, to_grey
+from docclean.pages.pixels import Pixels, is_bilevel, rescale, to_grey
 
 TARGET_EM = 38
 MAX_ENLARGEMENT = 4.5
@@ -56,6 +56,11 @@ def measure_text(pixels: Pixels) -> TextSize:
                     em = float(np.mean(np.percentile(heights, [60, 70, 80, 90]))) * shrink * EM_PER_LETTER_HEIGHT
         level, shrink = rescale(level, 0.5), shrink * 2
     return TextSize(em, negative and em is not None, sideways)
+
+
+def quick_ems(pixels: Pixels, em: float | None) -> Ems:
+    """A grey scan's fine detail tells a worn e from an o, so it is not shrunk for speed."""
+    return BEST_EMS if em and em > QUICK_EMS.largest and not is_bilevel(pixels) else QUICK_EMS
 
 
 def working_scale(em: float | None, shape: tuple[int, ...], ems: Ems = BEST_EMS) -> float:

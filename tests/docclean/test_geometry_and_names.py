@@ -12,7 +12,7 @@ from docclean.ocr.words import Word
 from docclean.pages.document import open_document
 from docclean.pages.geometry import bounds, rotation
 from docclean.pages.layout import PageLayout
-from docclean.pages.measure import measure_skew, measure_text
+from docclean.pages.measure import measure_skew, measure_text, quick_ems, working_scale
 from docclean.pages.pixels import turn
 from docclean.pages.searchable import write_searchable
 from tests.helpers import TEXT, page
@@ -75,3 +75,9 @@ def test_another_pdf_reader_gets_any_text_back(tmp_path):
         write_searchable(document, [(layout, None)], tmp_path / "out.pdf")
     poppler = subprocess.run(["pdftotext", tmp_path / "out.pdf", "-"], capture_output=True, text=True)
     assert (poppler.stdout.split(), poppler.stderr) == (texts, "")
+
+
+@pytest.mark.parametrize(("mode", "em", "wanted"), [("L", 40, 40), ("1", 40, 32), ("L", 16, 32), ("L", 76, 38)])
+def test_the_quick_mode_gives_up_no_detail_of_a_grey_scan(mode, em, wanted):
+    pixels = np.asarray(page().convert(mode).convert("L"))
+    assert em * working_scale(em, pixels.shape, quick_ems(pixels, em)) == wanted
