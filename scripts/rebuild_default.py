@@ -34,7 +34,7 @@ RUNS: list[tuple[ObjectiveName | Literal["prune"], float]] = [
     ("recogniser", 38),
     ("both", 7),
     ("unblender", 8),
-    ("unblender", 75),
+    ("unblender", 85),
 ]
 
 

@@ -19,7 +19,7 @@ from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
 from docclean.ocr.words import SURE, Reading, confidence_of, moved, text_of, words_of
 from docclean.pages.geometry import Matrix, deskew, rotation, scaling
 from docclean.pages.layout import PageLayout
-from docclean.pages.measure import BEST_EMS, QUICK_EMS, TextSize, measure_skew, measure_text, working_scale
+from docclean.pages.measure import BEST_EMS, TextSize, measure_skew, measure_text, quick_ems, working_scale
 from docclean.pages.page import Page
 from docclean.pages.pixels import Pixels, rescale, to_grey, turn
 
@@ -54,7 +54,9 @@ class Cleaned:
     @property
     def before_and_after(self) -> tuple[Pixels, Pixels]:
         """At whichever size is at hand."""
-        return (self.upright, self.restored) if self.restoration.digital else (self.scaled, self.restoration.page)
+        if self.restoration.is_digital(self.upright):
+            return self.upright, self.restored
+        return self.scaled, self.restoration.page
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class PageReader:
         self.cleaner, self.settings = cleaner, settings
         self.tesseract = Tesseract(settings.lang, settings.ocr_timeout, settings.engine)
         delivers_pixels = settings.keep_pages or settings.show == "cleaned"
-        self.ems = BEST_EMS if settings.compare or delivers_pixels else QUICK_EMS
+        self.quick = not (settings.compare or delivers_pixels)
         recogniser = cleaner.network.recogniser
         self.second_look = SecondLook(recogniser) if recogniser and settings.lang == "eng" else None
 
@@ -109,7 +111,8 @@ class PageReader:
 
     def _clean_and_read(self, upright: Pixels, turns: int, em: float | None, facts: Facts) -> Cleaned:
         with timed(facts, "measure"):
-            scaled = rescale(upright, working_scale(em, upright.shape, self.ems))
+            ems = quick_ems(upright, em) if self.quick else BEST_EMS
+            scaled = rescale(upright, working_scale(em, upright.shape, ems))
         with timed(facts, "clean"):
             [restoration] = self.cleaner.restore([scaled])
         with timed(facts, "measure"):

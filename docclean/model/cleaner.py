@@ -20,7 +20,7 @@ from docclean.model.checkpoint import Checkpoint
 from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
 from docclean.model.finishing import (
     at_original_size,
-    is_digital,
+    is_spared,
     whole_marks,
     without_dust,
     without_ghosts,
@@ -31,7 +31,7 @@ from docclean.model.network import PATCH, Network
 from docclean.model.planes import green, grown, in_colour, send, to_bytes, to_host
 from docclean.model.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
 from docclean.pages.measure import measure_text, working_scale
-from docclean.pages.pixels import Pixels, from_pillow, rescale, to_grey
+from docclean.pages.pixels import Pixels, from_pillow, is_bilevel, rescale, to_grey
 
 TILE_PIXELS = {"cpu": 4_000_000, "cuda": 10_000_000}
 BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batches, and its sums would vary with them
@@ -51,8 +51,12 @@ class Restoration:
     """What Tesseract should read. For a network with no lettering plane, the restored page in grey."""
     damage: dict[str, float] = field(default_factory=dict)
     """For each kind, the share of the inked area that has it. Empty without a classifier."""
-    digital: bool = False
-    """Whether it was rendered and never scanned, so that `Cleaner.finished` sets `page` aside."""
+    spared: bool = False
+    """Whether much of it needs no change. Never for a network without an unblender."""
+
+    def is_digital(self, original: Pixels) -> bool:
+        """Whether the page was rendered and never scanned. Crisp bilevel scans are spared too."""
+        return self.spared and not is_bilevel(original)
 
 
 class _Job(NamedTuple):
@@ -121,7 +125,7 @@ class Cleaner:
     def finished(self, original: Pixels, scaled: Pixels, restoration: Restoration) -> Pixels:
         """The page that people see, at its own size. A digital page loses only its watermark and dust."""
         restored = at_original_size(original, scaled, restoration.page)
-        if not restoration.digital:
+        if not restoration.is_digital(original):
             return restored
         if restoration.damage["watermark"] > 0.01:
             # Enlarging would blur a mark's edge, and large print that is not shrunk would pass for a mark.
@@ -162,8 +166,8 @@ class Cleaner:
             return Restoration(page, to_grey(page), damage)
         if damage["salt_pepper"] > 0.1:
             page = without_traces(page, given)
-        digital = self.architecture.unblender and is_digital(pristine, damage)
-        return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage, digital)
+        spared = self.architecture.unblender and is_spared(pristine, damage)
+        return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage, spared)
 
     def _unblended(self, given: Pixels) -> Pixels:
         """Nothing is packed or skipped here: a mark's colour is judged from all that lies around it."""

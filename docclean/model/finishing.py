@@ -13,7 +13,7 @@ GHOST = 10  # grey levels
 LEAST_MARK, LARGEST_SPECK = 600, 100  # pixels
 
 
-def is_digital(pristine: float, damage: dict[str, float]) -> bool:
+def is_spared(pristine: float, damage: dict[str, float]) -> bool:
     """A scanner spares no part of a page. Where much is spared, the rest is shading, charts or screenshots."""
     scanner_marks = damage["salt_pepper"] + damage["blur"] + damage["fade"]
     return pristine > 0.05 and pristine + damage["watermark"] > SPARED and scanner_marks < max(pristine / 2, 0.1)

@@ -1,10 +1,13 @@
+import json
 import string
+from dataclasses import asdict
 from random import Random
 from typing import get_args
 
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from docclean import Cleaner
 from docclean.damage_kinds import KINDS
@@ -90,6 +93,19 @@ def test_the_recogniser_stage_leaves_the_cleaner_and_a_spent_budget_ends_the_run
     assert after.history[-1]["steps"] == 1
     assert torch.equal(before.generators[0].stem.weight, after.network.generators[0].stem.weight)
     assert not torch.equal(before.recogniser.output.weight, after.network.recogniser.output.weight)
+
+
+def test_the_unblender_stage_adds_one_to_a_model_of_format_2_and_leaves_the_rest(tmp_path):
+    old = Checkpoint.load("default").network
+    old.unblender = None
+    architecture = {name: value for name, value in asdict(old.architecture).items() if name != "unblender"}
+    about = {"format": 2, "architecture": architecture, "history": []}
+    save_file(old.state_dict(), tmp_path / "old", {"docclean": json.dumps(about)})
+    assert not Cleaner.load(tmp_path / "old").restore([np.asarray(page())])[0].spared
+    settings = TrainingSettings(init=str(tmp_path / "old"), objective="unblender", steps=2, out=tmp_path / "new")
+    new = train(settings).network.cpu()
+    assert all(torch.equal(new.state_dict()[name], tensor) for name, tensor in old.state_dict().items())
+    assert Checkpoint.load(settings.out).network.unblender.head.weight.any()
 
 
 @pytest.mark.parametrize(
