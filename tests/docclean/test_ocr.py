@@ -165,8 +165,9 @@ def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkey
 
 
 def test_no_compare_works_smaller_unless_cleaned_pixels_are_delivered(cleaner):
+    fax = np.where(GREY < 128, 0, 255).astype(np.uint8)
     quick, shown = (
-        PageReader(cleaner, Settings(compare=False, show=show))(Page(GREY, None)) for show in ("original", "cleaned")
+        PageReader(cleaner, Settings(compare=False, show=show))(Page(fax, None)) for show in ("original", "cleaned")
     )
     assert quick.cleaned.scaled.size < 0.8 * GREY.size and shown.cleaned.scaled.size == GREY.size
     assert quick.texts.delivered == shown.texts.delivered == TEXT + "\n"
