@@ -169,7 +169,8 @@ def test_no_compare_works_smaller_unless_cleaned_pixels_are_delivered(cleaner):
     quick, shown = (
         PageReader(cleaner, Settings(compare=False, show=show))(Page(fax, None)) for show in ("original", "cleaned")
     )
-    assert quick.cleaned.scaled.size < 0.8 * GREY.size and shown.cleaned.scaled.size == GREY.size
+    assert len(quick.cleaned.scaled) == pytest.approx(len(fax) * 32 / 36, rel=0.02)
+    assert shown.cleaned.scaled.shape == fax.shape
     assert quick.texts.delivered == shown.texts.delivered == TEXT + "\n"
 
 
