@@ -22,9 +22,9 @@ from docclean.batch.settings import Settings
 from docclean.errors import SetupError
 from flows.clean_and_ocr import clean_and_ocr
 from flows.evaluate import evaluate
+from flows.temporary_server import HOST
 from flows.train import train
 
-HOST = "127.0.0.1"
 STARTUP_SECONDS = 180
 
 

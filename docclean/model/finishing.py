@@ -21,8 +21,9 @@ def is_spared(pristine: float, damage: dict[str, float]) -> bool:
 
 def whole_marks(odds: Pixels, given: Pixels, unblended: Pixels) -> Pixels:
     """A mask of the likely areas that show, somewhere, a stroke of one flat colour on pale paper. Pictures do not."""
-    flat = cv2.morphologyEx(to_grey(given), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[::4, ::4] <= 6
-    before, after, likely = to_grey(given)[::4, ::4], to_grey(unblended)[::4, ::4], odds[::4, ::4] > 80
+    grey = to_grey(given)
+    flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[::4, ::4] <= 6
+    before, after, likely = grey[::4, ::4], to_grey(unblended)[::4, ::4], odds[::4, ::4] > 80
     plain = (odds[::4, ::4] > 200) & flat & (after > 170) & (cv2.subtract(after, before) > 1)
     count, labels = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), np.ones((9, 9), np.uint8)))
     evidence, area = (16 * np.bincount(labels[cells], minlength=count) for cells in (plain, likely))

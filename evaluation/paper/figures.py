@@ -17,6 +17,7 @@ from docclean.files import atomic
 from docclean.model.cleaner import Cleaner
 from docclean.model.generators import Gate
 from docclean.model.network import PATCH
+from docclean.model.planes import send
 from docclean.pages.pixels import Pixels, to_grey, to_rgb
 from docclean.training.typeset import typeset
 from evaluation.paper.damage import damaged
@@ -87,7 +88,7 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
 def _look(cleaner: Cleaner, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
     """The kind named for each patch, and each layer's gates as (patches, channels)."""
     network = cleaner.network
-    embedding = network.embed(torch.from_numpy(np.stack(patches)).to(cleaner.device).permute(0, 3, 1, 2) / 255)
+    embedding = network.embed(send(patches, cleaner.device) / 255)
     layers = [module for module in network.generators.modules() if isinstance(module, Gate)]
     gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
     return network.classify(embedding).argmax(1).cpu().numpy(), gates
