@@ -50,13 +50,20 @@ def ocrmypdf(inputs: Inputs) -> None:
 
 
 def overhead(inputs: Inputs) -> None:
+    """Half of the baseline's pages come before the run and half after, so that a drift in speed cancels out."""
     source, cores = inputs.many_files(inputs.pixels(inputs.pages)), workers.usable_cores()
-    with workers.threads(cores) as pool:
-        pages = pool.map(partial(workers.call, "benchmarks.bare:seconds_in_calls"), sorted(source.iterdir()))
-        bare = sum(map(Counter, pages), Counter[str]())
-    run = _run(inputs, source)
+
+    def in_calls(paths: list[Path]) -> Counter[str]:
+        with workers.threads(cores) as pool:
+            pages = pool.map(partial(workers.call, "benchmarks.bare:seconds_in_calls"), paths)
+            return sum(map(Counter, pages), Counter[str]())
+
+    paths = sorted(source.iterdir())
+    before, run = in_calls(paths[::2]), _run(inputs, source)
+    bare = before + in_calls(paths[1::2])
     show(f"run, {inputs.pages} files", run, "bare networks and Tesseract", Measured(bare.total() / cores))
-    show("the same", run, "without the recogniser", Measured((bare.total() - bare["recogniser"]) / cores))
+    show("the same", run, "without the recogniser", Measured((bare.total() - bare["Recogniser"]) / cores))
+    print("  bare core seconds:", ", ".join(f"{name} {seconds:.1f}" for name, seconds in bare.most_common()))
     _stages(inputs)
 
 
