@@ -28,7 +28,7 @@ from docclean.model.finishing import (
 )
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
-from docclean.model.planes import green, grown, in_colour, send, to_bytes, to_host
+from docclean.model.planes import changed_within, green, grown, in_colour, send, to_bytes, to_host
 from docclean.model.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
 from docclean.pages.measure import measure_text, working_scale
 from docclean.pages.pixels import Pixels, from_pillow, is_bilevel, rescale, to_grey
@@ -220,8 +220,8 @@ class Cleaner:
         planes = [to_bytes(output.page, like=sent)]
         if output.lettering is not None:
             # Where the network sees no damage, the page keeps its own pixels exactly.
-            damaged = F.interpolate(grown(output.damaged > SURELY_DAMAGED).byte(), scale_factor=4)
-            planes = [torch.where(damaged.bool(), planes[0], sent), to_bytes(output.lettering)]
+            damaged = grown(output.damaged > SURELY_DAMAGED)
+            planes = [changed_within(damaged, sent, planes[0]), to_bytes(output.lettering)]
         planes = [to_host(plane, wait=False) for plane in planes]
         kinds = self._count_damage(image, embedding, output.damaged).to("cpu", non_blocking=True)
         done = torch.cuda.Event() if self.device.type == "cuda" else None

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.model.embedder import EMBEDDING, fold_planes
+from docclean.model.planes import shuffled
 
 HEAD_GAIN = 6  # lets a new head reach large outputs at the small steps of fine-tuning
 WIDTHS = (64, 96, 128, 128, 128, 128, 96, 96, 64)  # of the fast generator's blocks
@@ -99,8 +100,8 @@ class FastGenerator(nn.Module):
         middle = through(self.up[0](coarse).add_(middle), 6, 7)
         fine = through(self.up[1](middle).add_(fine), 8)
         # Fading an area to white is easy to predict; cancelling each speck in it by subtraction is not.
-        image = image.lerp(image.new_ones(()), F.pixel_shuffle(HEAD_GAIN * self.erase_head(fine), 4).to(image.dtype))
-        page = image + F.pixel_shuffle(self.page_head(fine), 4)
+        image = image.contiguous().lerp(image.new_ones(()), shuffled(HEAD_GAIN * self.erase_head(fine)).to(image.dtype))
+        page = image + shuffled(self.page_head(fine))
         if self.lettering_head is None or self.damage_head is None or self.untint_head is None:
             return Generated(page, tuple(gates))
         if image.shape[1] == 3:
@@ -109,7 +110,7 @@ class FastGenerator(nn.Module):
             untint = F.interpolate(HEAD_GAIN * self.untint_head(fine), scale_factor=4).to(page.dtype)
             page = page + untint * (red.minimum(green).minimum(blue) - page)
             image = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
-        lettering = image + F.pixel_shuffle(self.lettering_head(fine), 4)
+        lettering = image + shuffled(self.lettering_head(fine))
         return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
 
     def fold_to_grey(self) -> None:

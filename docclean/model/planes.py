@@ -33,6 +33,18 @@ def in_colour(image: Tensor) -> Tensor:
     return image.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
 
 
+def shuffled(cells: Tensor) -> Tensor:
+    """`pixel_shuffle` by 4, but several times as quick, and with each plane in one piece, which speeds what follows."""
+    count, _, rows, columns = cells.shape
+    return cells.unflatten(1, (-1, 4, 4)).permute(0, 1, 4, 2, 5, 3).reshape(count, -1, 4 * rows, 4 * columns)
+
+
+def changed_within(cells: Tensor, given: Tensor, made: Tensor) -> Tensor:
+    """The bytes of `made` in the marked cells of 4 x 4, and of `given` elsewhere. `where` takes ten times as long."""
+    mask, given = cells.repeat_interleave(4, 3).repeat_interleave(4, 2).view(torch.uint8), given.contiguous()
+    return (made ^ given).mul_(mask).bitwise_xor_(given)
+
+
 def grown(mask: Tensor) -> Tensor:
     """By one pixel on every side. Max-pooling a single plane takes far longer."""
     mask = F.pad(mask, (1,) * 4)
