@@ -15,6 +15,7 @@ from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.int8 import Int8Convolution
 from docclean.model.network import Architecture, Network
+from docclean.model.planes import changed_within, shuffled
 from docclean.model.recogniser import Strips
 from docclean.ocr.tesseract import Tesseract
 from docclean.ocr.words import text_of
@@ -187,3 +188,13 @@ def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):
 def test_the_default_model_has_been_through_both_stages():
     stages = {stage for record in Checkpoint.load("default").history for stage in record.get("stages", [])}
     assert {"paired", "both"} <= stages
+
+
+@pytest.mark.parametrize("planes", [1, 3])
+def test_the_quick_ways_with_planes_give_what_torchs_own_give(planes):
+    torch.manual_seed(0)
+    cells = torch.rand(2, 16 * planes, 3, 5).contiguous(memory_format=torch.channels_last)
+    assert torch.equal(shuffled(cells), torch.pixel_shuffle(cells, 4))
+    marked, (given, made) = torch.rand(2, 1, 3, 5) > 0.5, torch.randint(256, (2, 2, planes, 12, 20), dtype=torch.uint8)
+    mask = torch.nn.functional.interpolate(marked.byte(), scale_factor=4).bool()
+    assert torch.equal(changed_within(marked, given, made), torch.where(mask, made, given))
