@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -18,18 +19,13 @@ from torch.nn import functional as F
 from docclean.damage_kinds import KINDS
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
-from docclean.model.finishing import (
-    at_original_size,
-    is_spared,
-    whole_marks,
-    without_dust,
-    without_ghosts,
-    without_traces,
-)
+from docclean.model.digital import is_spared, without_dust, without_marks
+from docclean.model.finishing import at_original_size, without_traces
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
 from docclean.model.planes import changed_within, green, grown, in_colour, send, to_bytes, to_host
-from docclean.model.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
+from docclean.model.tiling import WHITE, Tile, inked_cells, plan_patches, plan_tiles
+from docclean.model.unblender import Unblender
 from docclean.pages.measure import measure_text, working_scale
 from docclean.pages.pixels import Pixels, from_pillow, is_bilevel, rescale, to_grey
 
@@ -38,7 +34,7 @@ BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batche
 SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
 SURELY_DAMAGED = 2.0  # a logit: at even odds, charts and shaded boxes would be retouched
 
-Form = Literal["colour", "grey", "unblender"]
+Form = Literal["colour", "grey"]
 Result = TypeVar("Result")
 
 
@@ -78,17 +74,23 @@ class Cleaner:
         self.tile_pixels, self.batch_pixels = TILE_PIXELS[self.device.type], BATCH_PIXELS[self.device.type]
 
     def _in_form(self, form: Form) -> Network:
-        """The parts that one kind of pass needs, made quick when they are first asked for."""
+        """The embedder and the generators, made quick when they are first asked for."""
         if form not in self._forms:
-            network = self._forms[form] = copy.deepcopy(self.network, {id(self.network.recogniser): None})
-            parts: list[Any] = [network.unblender] if form == "unblender" else [network.embedder, *network.generators]
+            left_out = {id(self.network.recogniser): None, id(self.network.unblender): None}
+            network = copy.deepcopy(self.network, left_out)
+            parts: list[Any] = [network.embedder, *network.generators]
             for part in filter(None, parts):
                 if form == "grey":
                     part.fold_to_grey()
-                if self._in_int8 and form != "unblender":  # which aims at exact shades
+                if self._in_int8:
                     quantise(part)
-                part.to(self.precision)
+            self._forms[form] = network.to(self.precision)
         return self._forms[form]
+
+    @cached_property
+    def _unblender(self) -> Unblender | None:
+        """Never in int8, since it aims at exact shades."""
+        return self.network.unblender and copy.deepcopy(self.network.unblender).to(self.precision)
 
     @classmethod
     def load(cls, model: str | Path = "default", device: str = "auto") -> "Cleaner":
@@ -127,10 +129,11 @@ class Cleaner:
         restored = at_original_size(original, scaled, restoration.page)
         if not restoration.is_digital(original):
             return restored
-        if restoration.damage["watermark"] > 0.01:
+        if restoration.damage["watermark"] > 0.01 and (unblender := self._unblender):
             # Enlarging would blur a mark's edge, and large print that is not shrunk would pass for a mark.
             given = min(original, scaled, key=np.size)
-            original = at_original_size(original, given, self._within_memory(lambda: self._unblended(given)))
+            unmarked = self._within_memory(lambda: without_marks(given, unblender, self.tile_pixels // 2))
+            original = at_original_size(original, given, unmarked)
         return without_dust(original, restored)
 
     def _within_memory(self, work: Callable[[], Result]) -> Result:
@@ -168,18 +171,6 @@ class Cleaner:
             page = without_traces(page, given)
         spared = self.architecture.unblender and is_spared(pristine, damage)
         return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage, spared)
-
-    def _unblended(self, given: Pixels) -> Pixels:
-        """Nothing is packed or skipped here: a mark's colour is judged from all that lies around it."""
-        unblender, page, marked = self._in_form("unblender").unblender, given.copy(), np.zeros_like(to_grey(given))
-        assert unblender
-        for tile in plan_tiles(all_cells(given), self.tile_pixels // 2):
-            sent = send([tile.gather(given)], self.device)
-            made = unblender(in_colour(sent / 255))
-            tile.scatter(to_host(to_bytes(made.page, like=sent), wait=True)[0].numpy(), page)
-            odds = F.interpolate(made.marked.sigmoid(), scale_factor=4)
-            tile.scatter(to_host(to_bytes(odds), wait=True)[0].numpy(), marked)
-        return without_ghosts(cv2.copyTo(page, whole_marks(marked, given, page), given.copy()), given)
 
     def _batches(self, pages: Sequence[Pixels]) -> Iterator[tuple[list[_Job], int]]:
         """Tiles of one size and route, from any page."""

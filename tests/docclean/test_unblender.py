@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from docclean.model.finishing import without_dust
+from docclean.model.digital import without_dust
 from docclean.pages.pixels import to_grey
 from docclean.training import supplies
 from docclean.training.damage import Damage
