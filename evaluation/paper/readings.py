@@ -115,7 +115,10 @@ def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:
         scaled = at_working_scale(page.pixels)
         [restoration] = cleaner.restore([scaled])
     if page.original is None:
-        return {"": {"text": _read(settings.lang, cleaner.finished(scaled, scaled, restoration), 300)}} | views
+        # Once it is rescaled, a bilevel scan would pass for a digital page.
+        digital = restoration.is_digital(page.pixels)
+        restored = cleaner.finished(scaled, scaled, restoration) if digital else restoration.page
+        return {"": {"text": _read(settings.lang, restored, 300)}} | views
     # Read as the original is read, so that a perfect restoration shows no deterioration.
     restored = cleaner.finished(page.pixels, scaled, restoration)
     return {"": {"text": _read(settings.lang, restored), "psnr": psnr(page.original, restored)}} | views

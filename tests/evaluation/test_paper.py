@@ -10,11 +10,12 @@ from PIL import Image
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Architecture, Network
 from docclean.ocr.dictionary import is_word
+from docclean.pages.measure import at_working_scale
 from docclean.training import damage as training_damage
 from docclean.training import supplies
-from evaluation.paper import damage
+from evaluation.paper import damage, readings
 from evaluation.paper.compare import compare
-from evaluation.paper.datasets import build_watermarked
+from evaluation.paper.datasets import Loaded, build_watermarked
 from evaluation.paper.figures import gate_correlations
 from evaluation.paper.results import with_interval
 from evaluation.paper.settings import EvaluationSettings
@@ -43,6 +44,18 @@ def test_the_interval_of_a_mean_is_near_the_textbook_one():
 def test_gate_correlations_are_pearsons_between_different_patches():
     rising, mixed = np.array([[1.0, 2, 3], [10, 20, 30]]), np.array([[3.0, 2, 1], [1, 2, 3]])
     assert gate_correlations(([rising], [mixed]))[..., 0] == pytest.approx(np.array([[1, 0], [0, -1]]))
+
+
+def test_an_enlarged_bilevel_scan_is_not_read_as_a_digital_page(cleaner, monkeypatch):
+    drawn = np.asarray(page("\n".join([TEXT] * 3), (640, 448), em=24))
+    scan, read = np.where(drawn < 128, 0, 255).astype(np.uint8), []
+    scan[400:430:2, 40:200:2] = 0  # dithering, which only a scan loses
+    scaled = at_working_scale(scan)
+    [restoration] = cleaner.restore([scaled])
+    assert not np.array_equal(cleaner.finished(scaled, scaled, restoration), restoration.page)
+    monkeypatch.setattr(readings, "_read", lambda lang, pixels, dpi: read.append(pixels))
+    readings._through("default", Loaded(scan, None, None), EvaluationSettings(device="cpu"))
+    assert np.array_equal(read[0], restoration.page)
 
 
 def test_one_command_makes_every_table_and_figure_and_a_new_model_costs_only_itself(tmp_path):
