@@ -55,6 +55,7 @@ class Run:
         self._attempts: Counter[tuple[str, int]] = Counter()
         self._shards: deque[Shard] = deque()
         self._whole: deque[Source] = deque()
+        self._written: list[str] = []  # whose pictures can go once the ledger says so
         self._done = self._total = 0
 
     def complete(self) -> None:
@@ -133,7 +134,6 @@ class Run:
             running[pool.submit(contextvars.copy_context().run, call)] = subject
 
         while self._shards or self._whole or running:
-            self.on_progress(self._done, self._total)
             while len(running) < self.slots:
                 if self._whole and sum(isinstance(task, Source) for task in running.values()) < MAX_WRITERS:
                     source = self._whole.popleft()
@@ -143,13 +143,21 @@ class Run:
                     break
                 elif shard := [page for page in self._shards.popleft() if page.source.name in self._missing]:
                     start(shard, partial(self.execute, self.job, shard))
+            self._commit()  # only now, so that no worker waits for the disk
+            self.on_progress(self._done, self._total)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 subject = running.pop(future)
                 if isinstance(subject, Source):
                     self._document_written(subject, future)
                 else:
                     self._shard_read(subject, future)
+        self._commit()
         self.on_progress(self._done, self._total)
+
+    def _commit(self) -> None:
+        self.ledger.commit()
+        while self._written:
+            shutil.rmtree(self.job.output.work(self._written.pop()), ignore_errors=True)
 
     def _shard_read(self, shard: Shard, future: Future[ShardResult]) -> None:
         results: list[PageRecord | DoccleanError | ChildDied]
@@ -177,20 +185,17 @@ class Run:
                 self.on_pages(source, self.entries[source.name])
                 if not self._missing[source.name]:
                     self._whole.append(source)
-        self.ledger.commit()
 
     def _document_written(self, source: Source, future: Future[str]) -> None:
         entry = self.entries[source.name]
         try:
             self._put(replace(entry, state="done", note=future.result(), cause="", reported=False))
+            self._written.append(source.name)
         except (BadDocument, PassingFault, ChildDied) as error:
             if self._may_retry(source.name, -1, error):
                 self._whole.append(source)
             else:
                 self._fail(entry, error)
-        self.ledger.commit()
-        if self.entries[source.name].state == "done":
-            shutil.rmtree(self.job.output.work(source.name), ignore_errors=True)
 
     def _may_retry(self, name: str, step: int, error: Exception) -> bool:
         self._attempts[name, step] += 1

@@ -163,12 +163,14 @@ def test_a_file_that_changes_while_it_is_read_gets_no_output(source, out):
 def test_a_full_disk_stops_the_run_and_loses_nothing(source, out):
     scan_pdf(*map(page, SHEETS)).save(source / "long.pdf")
 
-    def fill_disk(done, total):
-        for worker in psutil.Process().children() if done == total else []:
+    def fill_disk_after_the_last_page(job, shard):
+        result = read_shard(job, shard)
+        for worker in psutil.Process().children() if shard[-1].number == len(SHEETS) else []:
             worker.rlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        return result
 
     with pytest.raises(OutputError, match="cannot be written"):
-        process(source, out, hooks={"on_progress": fill_disk})
+        process(source, out, hooks={"execute": fill_disk_after_the_last_page})
     assert not (out / "pdf/long.pdf").exists() and not list(out.rglob("*.partial"))
     summary = process(source, out)
     assert (read_now(summary), len(summary.pages)) == ([], 7)
