@@ -52,8 +52,7 @@ def as_stored(image: Image.Image, data: bytes) -> Picture | None:
 def lossless(pixels: Pixels) -> Picture:
     image = Image.fromarray(pixels)
     if is_bilevel(pixels):
-        image = image.convert("1", dither=Image.Dither.NONE)
-        return min(_group_4(image), _encoded(image, "PNG"), key=lambda picture: len(picture.stream))
+        return min(group_4(pixels), _encoded(_one_bit(pixels), "PNG"), key=lambda picture: len(picture.stream))
     if pixels.ndim == 3 and image.getcolors(256):
         paletted = image.quantize(256, Image.Quantize.MEDIANCUT)
         image = paletted if (from_pillow(paletted) == pixels).all() else image
@@ -79,8 +78,12 @@ def _encoded(image: Image.Image, kind: str, **options: int) -> Picture:
     return picture
 
 
-def _group_4(image: Image.Image) -> Picture:
-    buffer = io.BytesIO()
+def _one_bit(bilevel: Pixels) -> Image.Image:
+    return Image.fromarray(bilevel).convert("1", dither=Image.Dither.NONE)
+
+
+def group_4(bilevel: Pixels) -> Picture:
+    image, buffer = _one_bit(bilevel), io.BytesIO()
     image.save(buffer, "TIFF", compression="group4", strip_size=2**31 - 1)
     tags = Image.open(buffer).getexif()
     start, length = tags[TiffImagePlugin.STRIPOFFSETS], tags[TiffImagePlugin.STRIPBYTECOUNTS]

@@ -73,6 +73,8 @@ def _original(file: ImageFile, number: int) -> tuple[Picture, int]:
         return stored, orientation if orientation in ORIENTATIONS else 1
     was_lossy = image.format in ("WEBP", "HEIF", "AVIF") or "jpeg" in str(image.info.get("compression"))
     pixels = file.pixels(number)
+    if image.info.get("compression") == "group4" and is_bilevel(pixels):  # so it cannot grow
+        return pictures.group_4(pixels), 1
     if was_lossy and not is_bilevel(pixels):
         return pictures.within(pixels, 1.08 * file.path.stat().st_size / len(file) + 4000), 1
     return pictures.lossless(pixels), 1
