@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels, is_bilevel, rescale, to_grey
+from docclean.pages.pixels import Pixels, is_bilevel, rescale, shrink, to_grey
 
 TARGET_EM = 38
 MAX_ENLARGEMENT = 4.5
@@ -43,8 +43,8 @@ def measure_text(pixels: Pixels) -> TextSize:
     """Find runs of like-sized blobs at several scales: shrinking melts speckle and joins dotted glyphs."""
     level = to_grey(pixels)
     negative = _is_negative(level)
-    best_evidence, em, sideways, shrink = 0.0, None, False, 1
-    while shrink == 1 or min(level.shape) >= 32:
+    best_evidence, em, sideways, factor = 0.0, None, False, 1
+    while factor == 1 or min(level.shape) >= 32:
         if level.size <= FINEST_LEVEL_PIXELS or (em is None and level.size <= 4 * FINEST_LEVEL_PIXELS):
             boxes, labels = _blobs(~level if negative else level)
             for vertical in (False, True):
@@ -53,8 +53,8 @@ def measure_text(pixels: Pixels) -> TextSize:
                 evidence = float(np.square(np.minimum(heights, 12)).sum()) * (len(heights) / len(boxes)) ** 0.5
                 if len(heights) >= 3 and evidence > best_evidence:
                     best_evidence, sideways = evidence, vertical
-                    em = float(np.mean(np.percentile(heights, [60, 70, 80, 90]))) * shrink * EM_PER_LETTER_HEIGHT
-        level, shrink = rescale(level, 0.5), shrink * 2
+                    em = float(np.mean(np.percentile(heights, [60, 70, 80, 90]))) * factor * EM_PER_LETTER_HEIGHT
+        level, factor = rescale(level, 0.5), factor * 2
     return TextSize(em, negative and em is not None, sideways)
 
 
@@ -123,7 +123,7 @@ def _chained_heights(boxes: NDArray, labels: NDArray) -> NDArray:
 
 def measure_skew(lettering: Pixels) -> float:
     """Degrees by which lines of dark text on white fall to the right."""
-    small = rescale(lettering, min(0.25, 1200 / max(lettering.shape)))
+    small = shrink(lettering, max(4, round(max(lettering.shape) / 1200)))
     rows, columns = np.nonzero(small < 160)
     if len(rows) < 200:
         return 0.0

@@ -56,6 +56,15 @@ def rescale(pixels: Pixels, scale: float) -> Pixels:
     return resize(pixels, round(pixels.shape[1] * scale), round(pixels.shape[0] * scale))
 
 
+def shrink(pixels: Pixels, factor: int) -> Pixels:
+    """By a whole factor, less any odd rows and columns at the end. It is far quicker than `rescale`, most by halves."""
+    if factor == 1 or min(pixels.shape[:2]) < factor:
+        return rescale(pixels, 1 / factor)
+    step = factor if factor % 2 else 2
+    height, width = (side // step for side in pixels.shape[:2])
+    return shrink(resize(pixels[: height * step, : width * step], width, height), factor // step)
+
+
 def turn(pixels: Pixels, quarter_turns: int) -> Pixels:
     """Turn clockwise."""
     codes = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from docclean.pages.pixels import Pixels, rescale, to_grey, to_rgb
+from docclean.pages.pixels import Pixels, rescale, shrink, to_grey, to_rgb
 
 VIEWS = ("before", "after", "removed")
 PREVIEW_PIXELS = 1_100_000
@@ -25,11 +25,8 @@ def previews(scan: Pixels, restored: Pixels) -> tuple[dict[str, bytes], float]:
 
 
 def _shrunk(pixels: Pixels, scale: float) -> Pixels:
-    """Averaging is far quicker by a whole factor."""
     factor = round(1 / scale)
-    if factor < 2 or min(pixels.shape[:2]) < factor:
-        return rescale(pixels, scale)
-    return rescale(pixels[: pixels.shape[0] // factor * factor, : pixels.shape[1] // factor * factor], 1 / factor)
+    return rescale(pixels, scale) if factor < 2 else shrink(pixels, factor)
 
 
 def _jpeg(pixels: Pixels) -> bytes:

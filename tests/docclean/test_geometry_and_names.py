@@ -13,9 +13,19 @@ from docclean.pages.document import open_document
 from docclean.pages.geometry import bounds, rotation
 from docclean.pages.layout import PageLayout
 from docclean.pages.measure import measure_skew, measure_text, quick_ems, working_scale
-from docclean.pages.pixels import turn
+from docclean.pages.pixels import shrink, turn
 from docclean.pages.searchable import write_searchable
 from tests.helpers import TEXT, page
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.integers(1, 12))
+def test_shrinking_takes_the_mean_of_each_square(height, width, factor):
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width), np.uint8)
+    small, rows, columns = shrink(pixels, factor), height // factor, width // factor
+    if rows and columns:
+        means = pixels[: rows * factor, : columns * factor].reshape(rows, factor, columns, factor).mean((1, 3))
+        assert small == pytest.approx(means, abs=1.5)
+    assert 0 < small.size <= max(height, width) * max(min(rows, columns), 1)
 
 
 @given(st.integers(0, 3), st.integers(1, 50), st.integers(1, 50), st.data())
