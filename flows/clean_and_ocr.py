@@ -50,7 +50,7 @@ def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settin
     require_languages(settings.lang)
     with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger, ExitStack() as stack:
         if settings.dask:
-            slots, call = stack.enter_context(cluster(settings.dask, shard_task))
+            slots, call = stack.enter_context(cluster(settings.dask, shard_task, settings))
         else:
             slots, call = workers.usable_cores(), shard_task
         last_pruned = time.time()

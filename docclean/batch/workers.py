@@ -72,15 +72,16 @@ def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
 
 
 def warm_up(settings: Settings, count: int) -> None:
-    """Have workers load the model while the caller does something else. Faults show again on the first call."""
+    """Start workers, up to `count` in all, and have them load the model. Faults show again on the first call."""
 
     def prepare() -> None:
         with suppress(DoccleanError, ChildDied):
             _call("docclean.batch.work:warm_up", (settings,), None)
 
-    _warming[:] = [threading.Thread(target=prepare, daemon=True) for _ in range(count)]
-    for thread in _warming:
-        thread.start()
+    with _lock:
+        for _ in range(count - len(_idle) - len(_busy)):
+            (thread := threading.Thread(target=prepare, daemon=True)).start()
+            _warming.append(thread)
 
 
 @contextmanager

@@ -85,6 +85,36 @@ def test_shards_run_on_dask_and_survive_the_loss_of_a_worker(served, tmp_path):
     assert [path.read_text() for path in tmp_path.glob("out/text/*")] == [TEXT + "\n"] * 16
 
 
+WATCH_FOR_PREFECT = """
+import os, sys
+
+def note(event, arguments):
+    if event == "import" and arguments[0].startswith("prefect"):
+        with open(os.environ["NOTES"], "a") as notes:
+            print(os.getpid(), os.environ.get("DO_NOT_TRACK"), file=notes)
+
+sys.addaudithook(note)
+"""
+
+
+def test_a_cluster_that_the_user_started_has_telemetry_off_before_it_imports_prefect(served, tmp_path):
+    (source := tmp_path / "in").mkdir()
+    page().save(source / "a.png")
+    (watch := tmp_path / "watch.py").write_text(WATCH_FOR_PREFECT)
+    environment = {name: os.environ[name] for name in ("PATH", "PREFECT_HOME")} | {"NOTES": tmp_path / "notes"}
+    address, quiet = f"tcp://127.0.0.1:{free_port()}", ["--preload", watch, "--dashboard-address", "127.0.0.1:0"]
+    commands = ["scheduler", "--host", address], ["worker", address, "--nthreads", "1", "--no-nanny"]
+    nodes = [subprocess.Popen([BIN / "dask", *command, *quiet], env=environment) for command in commands]
+    try:
+        result = docclean("run", source, tmp_path / "out", "--dask", address, env=served[3])
+    finally:
+        for node in nodes:
+            node.kill()
+            node.wait()
+    assert result.returncode == 0, result.stderr
+    assert set((tmp_path / "notes").read_text().splitlines()) == {f"{node.pid} 1" for node in nodes}
+
+
 def test_the_entrypoints_of_prefect_yaml_are_our_flows():
     entrypoints = re.findall(r"entrypoint: (\S+)", (ROOT / "prefect.yaml").read_text())
     script = "import sys, prefect; print(*(prefect.flows.load_flow_from_entrypoint(e).name for e in sys.argv[1:]))"
