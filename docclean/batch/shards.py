@@ -34,6 +34,6 @@ def cut_shards(pages: list[PendingPage], workers: int, threads: int = 1) -> Iter
     """Shards shrink toward the end, so that no worker idles while another finishes a large one."""
     start = 0
     while start < len(pages):
-        size = min(max((len(pages) - start) // (3 * workers), 1), MAX_SHARD_PAGES * threads)
+        size = min(max((len(pages) - start) // (2 * workers), 1), MAX_SHARD_PAGES * threads)
         yield pages[start : start + size]
         start += size
