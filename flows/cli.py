@@ -35,8 +35,8 @@ def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, F
     from docclean.batch import workers
 
     _check_set_up(input_dir, settings)
-    if not settings.dask:
-        workers.warm_up(settings, min(settings.workers or workers.usable_cores(), 2))  # while Prefect starts
+    count = 1 if settings.dask else min(settings.workers or workers.usable_cores(), 2)
+    workers.warm_up(settings.for_this_machine(), count)  # while Prefect starts
     return _run_flow("clean_and_ocr", input_dir, output_dir, settings)
 
 
@@ -88,6 +88,7 @@ def serve(
         Of the Prefect server that is started on 127.0.0.1, unless PREFECT_API_URL names one.
     """
     _check_set_up(input_dir, settings)
+    os.environ.setdefault("PREFECT_RUNNER_POLL_FREQUENCY", "2")  # or a run started by hand waits up to 10 s
     from flows.serve import serve
 
     serve(input_dir, output_dir, settings, cron, port)

@@ -72,11 +72,9 @@ class Run:
             self._work(pool)
 
     def _prepare(self) -> str:
-        """The kind of device. With a cluster, the device asked for is for its machines to have."""
-        settings = self.job.settings
-        local = settings.model_copy(update={"device": "cpu"}) if settings.dask else settings
+        """The kind of device."""
         try:
-            return str(workers.call("docclean.batch.work:prepare", local))
+            return str(workers.call("docclean.batch.work:prepare", self.job.settings.for_this_machine()))
         except ChildDied as error:
             raise SetupError(f"A worker died loading the model ({error}).", "Check the free memory.") from error
 

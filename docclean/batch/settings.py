@@ -43,6 +43,10 @@ class Settings(BaseModel):
         """Workers and scheduled runs may start in another folder."""
         return model if model == "default" else str(Path(model).expanduser().absolute())
 
+    def for_this_machine(self) -> "Settings":
+        """With a cluster, the device asked for is for its machines to have."""
+        return self.model_copy(update={"device": "cpu"}) if self.dask else self
+
     def identity(self) -> str:
         """The settings that change a document's outputs. A new default model alone does not redo an archive."""
         shaping = self.model_dump(include={"lang", "compare", "show", "keep_pages", "hocr"})
