@@ -25,7 +25,6 @@ from evaluation.report.summary import Summary, headline_table, verdict
 from evaluation.report.write import summary_markdown, write_report
 from evaluation.scoring import score_document
 from evaluation.tables import cells, markdown_text
-from flows.cluster import cluster
 from flows.outcome import Outcome, ends_in_state
 from flows.progress import progress_bar
 
@@ -50,6 +49,8 @@ def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settin
     require_languages(settings.lang)
     with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger, ExitStack() as stack:
         if settings.dask:
+            from flows.cluster import cluster  # Dask is optional
+
             slots, call = stack.enter_context(cluster(settings.dask, shard_task, settings))
         else:
             slots, call = workers.usable_cores(), shard_task

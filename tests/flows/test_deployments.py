@@ -14,6 +14,7 @@ import pytest
 from distributed import LocalCluster
 
 from benchmarks.measure import free_port
+from docclean.errors import SetupError
 from tests.helpers import BIN, ROOT, TEXT, docclean, page, wait_until
 
 
@@ -97,22 +98,40 @@ sys.addaudithook(note)
 """
 
 
-def test_a_cluster_that_the_user_started_has_telemetry_off_before_it_imports_prefect(served, tmp_path):
-    (source := tmp_path / "in").mkdir()
-    page().save(source / "a.png")
+@pytest.fixture
+def nodes(tmp_path):
+    """A scheduler and a worker as a user starts them, with none of our environment."""
     (watch := tmp_path / "watch.py").write_text(WATCH_FOR_PREFECT)
     environment = {name: os.environ[name] for name in ("PATH", "PREFECT_HOME")} | {"NOTES": tmp_path / "notes"}
-    address, quiet = f"tcp://127.0.0.1:{free_port()}", ["--preload", watch, "--dashboard-address", "127.0.0.1:0"]
-    commands = ["scheduler", "--host", address], ["worker", address, "--nthreads", "1", "--no-nanny"]
-    nodes = [subprocess.Popen([BIN / "dask", *command, *quiet], env=environment) for command in commands]
+    address, common = f"tcp://127.0.0.1:{free_port()}", ["--preload", watch, "--dashboard-address", "127.0.0.1:0"]
+    commands = {"scheduler": ["--host", address], "worker": [address, "--nthreads", "1", "--no-nanny"]}
+    started = {
+        name: subprocess.Popen([BIN / "dask", name, *options, *common], env=environment)
+        for name, options in commands.items()
+    }
+    yield address, started
+    for node in started.values():
+        node.kill()
+        node.wait()
+
+
+@pytest.mark.parametrize("lost", ["worker", "scheduler"])
+def test_a_users_cluster_sends_no_telemetry_and_its_loss_ends_the_run(served, nodes, lost, tmp_path):
+    (source := tmp_path / "in").mkdir()
+    for number in range(40):
+        page().save(source / f"{number}.png")
+    address, started = nodes
+    impatient = "from flows import cli, cluster; cluster.REPLACEMENT_SECONDS = 1; cli.main()"
+    command = [sys.executable, "-c", impatient, "run", source, tmp_path / "out", "--dask", address]
+    run = subprocess.Popen(command, env=served[3], stderr=subprocess.PIPE, text=True)
     try:
-        result = docclean("run", source, tmp_path / "out", "--dask", address, env=served[3])
+        wait_until(lambda: list(tmp_path.glob("out/text/*")))
+        started[lost].kill()
+        errors = run.communicate(timeout=120)[1]
     finally:
-        for node in nodes:
-            node.kill()
-            node.wait()
-    assert result.returncode == 0, result.stderr
-    assert set((tmp_path / "notes").read_text().splitlines()) == {f"{node.pid} 1" for node in nodes}
+        run.kill()
+    assert run.returncode == SetupError.exit_code and "or its last worker, is gone" in errors
+    assert set((tmp_path / "notes").read_text().splitlines()) == {f"{node.pid} 1" for node in started.values()}
 
 
 def test_the_entrypoints_of_prefect_yaml_are_our_flows():
