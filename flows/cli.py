@@ -15,7 +15,7 @@ from docclean.errors import SOME_FILES_FAILED, DoccleanError, SetupError
 from docclean.imports import quick_imports
 from docclean.training.settings import TrainingSettings
 from evaluation.paper.settings import EvaluationSettings
-from flows import temporary_server
+from flows import own_server
 
 INTERRUPTED = 130
 FLAT = Parameter(name="*", negative_iterable=())
@@ -146,7 +146,7 @@ def _run_flow(name: str, *arguments: Any) -> int:
     """`name` is that of the flow and of its module."""
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_LOGGING_LEVEL", "CRITICAL")
-    server = temporary_server.start()
+    server = own_server.start_temporary()
     with quick_imports():
         from prefect.exceptions import TerminationSignal
 

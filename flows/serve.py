@@ -2,12 +2,8 @@
 
 import os
 import shlex
-import signal
-import subprocess
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,9 +16,9 @@ from tzlocal import get_localzone_name
 
 from docclean.batch.settings import Settings
 from docclean.errors import SetupError
+from flows import own_server
 from flows.clean_and_ocr import clean_and_ocr
 from flows.evaluate import evaluate
-from flows.temporary_server import HOST
 from flows.train import train
 
 STARTUP_SECONDS = 180
@@ -38,7 +34,8 @@ def serve(source: Path, output: Path, settings: Settings, cron: str | None, port
         "output_dir": str(output.absolute()),
         "settings": settings.model_dump(),
     }
-    with _server(port) as url, temporary_settings({PREFECT_API_URL: url}):
+    url = _server_url(port)
+    with temporary_settings({PREFECT_API_URL: url}):
         os.environ["PREFECT_API_URL"] = url
         # A module path finds the flow wherever docclean is installed.
         common: dict[str, Any] = {"name": "default", "entrypoint_type": EntrypointType.MODULE_PATH}
@@ -55,32 +52,20 @@ def serve(source: Path, output: Path, settings: Settings, cron: str | None, port
         prefect.serve(*cast(Any, deployments), limit=1, print_starting_message=False)
 
 
-@contextmanager
-def _server(port: int) -> Iterator[str]:
-    url = f"http://{HOST}:{port}/api"
-    configured = get_current_settings().api.url
-    if (configured and configured != url) or _answers(url):
-        yield configured or url
-        return
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", HOST, "--port", str(port)]
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | {"PREFECT_API_URL": url})
+def _server_url(port: int) -> str:
+    url, configured = own_server.url_at(port), get_current_settings().api.url
+    if (configured and configured != url) or _answers(url, 5):
+        return configured or url
     try:
-        deadline = time.monotonic() + STARTUP_SECONDS
-        while not _answers(url):
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise SetupError(
-                    f"The Prefect server did not start on port {port}.", "If it is taken, give another --port."
-                )
-            time.sleep(0.3)
-        yield url
-    finally:
-        server.send_signal(signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired):
-            server.wait(20)
-        server.kill()
+        own_server.start_full(port)
+    except (OSError, OverflowError) as error:
+        raise SetupError(f"Port {port} cannot be used ({error}).", "Give another --port.") from error
+    if not _answers(url, STARTUP_SECONDS):
+        raise SetupError("The Prefect server did not start.", "Run `prefect server start` to see why.")
+    return url
 
 
-def _answers(url: str) -> bool:
-    with suppress(httpx.HTTPError, ValueError):
-        return httpx.get(f"{url}/health", trust_env=False).json() is True
+def _answers(url: str, seconds: float) -> bool:
+    with suppress(httpx.HTTPError, httpx.InvalidURL, ValueError):
+        return httpx.get(f"{url}/health", trust_env=False, timeout=seconds).json() is True
     return False

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -64,6 +65,40 @@ def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_
     assert {"docclean-summary", "docclean-datasets"} <= {item["key"] for item in api.post("/artifacts/filter").json()}
     assert api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
     api.delete("/deployments/" + first["deployment_id"])
+
+
+@pytest.mark.parametrize("everyone", [False, True], ids=["Ctrl-C", "a service manager"])
+def test_serving_stops_quietly_and_leaves_no_server(everyone, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))  # so that only this runner makes a deployment ready
+    (tmp_path / "in").mkdir()
+    port = free_port()
+    command = [BIN / "docclean", "serve", "in", "out", "--port", str(port), "--cron", "0 2 1 1 *"]
+    serving = psutil.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0)
+    try:
+        assert b"Serving" in serving.stdout.readline()
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as server:
+            wait_until(
+                lambda: any(found["status"] == "READY" for found in server.post("/api/deployments/filter").json())
+            )
+            assert server.get("/ui-settings").json()["api_url"] == f"http://127.0.0.1:{port}/api"
+        family = [serving, *serving.children(recursive=True)]
+        for process in family if everyone else []:
+            process.terminate()
+        if not everyone:
+            os.killpg(serving.pid, signal.SIGINT)
+        errors = serving.communicate(timeout=120)[1]
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            serving.kill()
+    assert b"Traceback" not in errors and b"All deployments have been paused" in errors
+    assert not psutil.wait_procs(family, timeout=15)[1]
+
+
+def test_a_port_that_is_taken_is_named(tmp_path):
+    with socket.socket() as taken:
+        taken.bind(("127.0.0.1", 0))
+        result = docclean("serve", ROOT / "data/samples", tmp_path, "--port", port := taken.getsockname()[1])
+    assert result.returncode == SetupError.exit_code and f"Port {port} cannot be used" in result.stderr
 
 
 def test_shards_run_on_dask_and_survive_the_loss_of_a_worker(served, tmp_path):

@@ -1,10 +1,11 @@
-"""A Prefect server for one command, on the user's own Prefect database.
+"""A Prefect server that lasts as long as one command, on the user's own Prefect database.
 
-Prefect would start one itself, but only after every import, and in a process that Ctrl-C ends and a kill leaves behind.
+Prefect would start one only after every import, and in a process that Ctrl-C ends too soon and a kill leaves behind.
 """
 
 import atexit
 import os
+import signal
 import socket
 import threading
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from docclean.imports import quick_imports
 
 HOST = "127.0.0.1"
 STOP_SECONDS = 5
-ENVIRONMENT = {
+TEMPORARY = {
     "PREFECT_UI_ENABLED": "0",
     # Our flows use no blocks, and looking for new ones imports every Prefect plug-in.
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "0",
@@ -27,13 +28,11 @@ _servers: list[Any] = []
 _stopped = threading.Event()
 
 
-def start() -> Callable[[], AbstractContextManager]:
+def start_temporary() -> Callable[[], AbstractContextManager]:
     """Returns at once, so that the caller can import while the server does. Run flows in what it returns."""
     if os.environ.get("PREFECT_API_URL"):
         return nullcontext
-    child = Child(ENVIRONMENT)
-    url = f"http://{HOST}:{child.call(_listen)}/api"
-    atexit.register(_stop, child)  # Prefect sends its last events as the interpreter shuts down
+    url = _start(0, True, TEMPORARY)
 
     def in_use() -> AbstractContextManager:
         from prefect.settings import PREFECT_API_URL, temporary_settings
@@ -41,6 +40,21 @@ def start() -> Callable[[], AbstractContextManager]:
         return temporary_settings({PREFECT_API_URL: url}) if _is_wanted() else nullcontext()
 
     return in_use
+
+
+def start_full(port: int) -> None:
+    """With Prefect's scheduler and its web pages. Raises OSError if the port is taken."""
+    _start(port, False, {"PREFECT_API_URL": url_at(port)})
+
+
+def url_at(port: int) -> str:
+    return f"http://{HOST}:{port}/api"
+
+
+def _start(port: int, temporary: bool, environment: dict[str, str]) -> str:
+    child = Child(environment)
+    atexit.register(_stop, child)  # Prefect sends its last events as the interpreter shuts down
+    return url_at(child.call(_listen, port, temporary))
 
 
 def _is_wanted() -> bool:
@@ -57,22 +71,24 @@ def _stop(child: Child) -> None:
     child.kill()
 
 
-def _listen() -> int:
+def _listen(port: int, temporary: bool) -> int:
     """Requests wait in the socket's queue until the server is up."""
-    listener = socket.create_server((HOST, 0))
-    threading.Thread(target=_serve, args=[listener], daemon=True).start()
+    # A service manager signals every process at once, but the command needs its server to the last.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    listener = socket.create_server((HOST, port))
+    threading.Thread(target=_serve, args=[listener, temporary], daemon=True).start()
     return int(listener.getsockname()[1])
 
 
-def _serve(listener: socket.socket) -> None:
+def _serve(listener: socket.socket, temporary: bool) -> None:
     try:
         with quick_imports():
-            if not _is_wanted():
+            if temporary and not _is_wanted():
                 return
             import uvicorn
             from prefect.server.api.server import create_app
 
-            server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=True), log_level="error", lifespan="on"))
+            server = uvicorn.Server(uvicorn.Config(create_app(ephemeral=temporary), log_level="error", lifespan="on"))
         _servers.append(server)
         server.run([listener])
     finally:
