@@ -73,14 +73,18 @@ def test_truth_added_later_is_scored_without_reading_again(source, out):
 def test_a_long_document_resumes_where_it_stopped(source, out):
     scan_pdf(*map(page, SHEETS)).save(source / "long.pdf")
 
+    left = []
+
     def interrupt(done, total):
         if done >= 4:
+            left.append(total - done)
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         process(source, out, hooks={"on_progress": interrupt})
     assert not (out / "pdf/long.pdf").exists()
-    assert read_now(process(source, out)) == [("long.pdf", 4), ("long.pdf", 5), ("long.pdf", 6)]
+    assert 0 < left[0] < len(SHEETS)
+    assert read_now(process(source, out)) == [("long.pdf", number) for number in range(7 - left[0], 7)]
     assert (out / "text/long.pdf.txt").read_text() == "\f".join(sheet + "\n" for sheet in SHEETS)
 
 
