@@ -11,7 +11,8 @@ import numpy as np
 
 from docclean.batch.record import Facts, Texts
 from docclean.batch.settings import Settings
-from docclean.model.cleaner import Cleaner, Restoration
+from docclean.model.cleaner import Cleaner
+from docclean.model.restorer import Restoration
 from docclean.ocr import orientation
 from docclean.ocr.merge import holds_text, merge, unsure_share
 from docclean.ocr.second_look import SecondLook

@@ -1,97 +1,26 @@
-"""Running a network over whole pages."""
+"""Cleaning pages of any resolution: to the model's scale, through the network, and back to their own size."""
 
 import copy
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
 
-import cv2
 import numpy as np
-import torch
 from PIL import Image, ImageOps
-from torch import Tensor
-from torch.nn import functional as F
 
-from docclean.damage_kinds import KINDS
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
-from docclean.model.digital import is_spared, without_dust, without_marks
-from docclean.model.finishing import at_original_size, without_traces
-from docclean.model.int8 import quantise
-from docclean.model.network import PATCH, Network
-from docclean.model.planes import changed_within, green, grown, in_colour, send, to_bytes, to_host
-from docclean.model.tiling import WHITE, Tile, inked_cells, plan_patches, plan_tiles
+from docclean.model.digital import without_dust, without_marks
+from docclean.model.finishing import at_original_size
+from docclean.model.groups import in_groups, in_threads
+from docclean.model.restorer import Restoration, Restorer
 from docclean.model.unblender import Unblender
 from docclean.pages.measure import measure_text, working_scale
-from docclean.pages.pixels import Pixels, from_pillow, is_bilevel, rescale, to_grey
+from docclean.pages.pixels import Pixels, from_pillow, rescale
 
-TILE_PIXELS = {"cpu": 4_000_000, "cuda": 10_000_000}
-BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batches, and its sums would vary with them
-SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
-SURELY_DAMAGED = 2.0  # a logit: at even odds, charts and shaded boxes would be retouched
-
-Form = Literal["colour", "grey"]
-Result = TypeVar("Result")
+BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 
 
-@dataclass
-class Restoration:
-    """The network's view of one page, at the size it was given."""
-
-    page: Pixels
-    lettering: Pixels
-    """What Tesseract should read. For a network with no lettering plane, the restored page in grey."""
-    damage: dict[str, float] = field(default_factory=dict)
-    """For each kind, the share of the inked area that has it. Empty without a classifier."""
-    spared: bool = False
-    """Whether much of it needs no change. Never for a network without an unblender."""
-
-    def is_digital(self, original: Pixels) -> bool:
-        """Whether the page was rendered and never scanned. Crisp bilevel scans are spared too."""
-        return self.spared and not is_bilevel(original)
-
-
-class _Job(NamedTuple):
-    page: int
-    tile: Tile
-
-
-class Cleaner:
-    def __init__(self, network: Network, device: str = "auto", precision: torch.dtype | None = None) -> None:
-        """Without a `precision`, the fastest that the device has. `network` is left as it is."""
-        self.device = choose_device(device)
-        self.precision = precision or fastest_precision(self.device)
-        self.architecture = network.architecture
-        self._in_int8 = self.architecture.generator == "fast" and not precision and int8_is_fastest(self.device)
-        self.network = copy.deepcopy(network).eval()
-        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._forms: dict[Form, Network] = {}
-        self._one_at_a_time = threading.Lock()
-        self.tile_pixels, self.batch_pixels = TILE_PIXELS[self.device.type], BATCH_PIXELS[self.device.type]
-
-    def _in_form(self, form: Form) -> Network:
-        """The embedder and the generators, made quick when they are first asked for."""
-        if form not in self._forms:
-            left_out = {id(self.network.recogniser): None, id(self.network.unblender): None}
-            network = copy.deepcopy(self.network, left_out)
-            parts: list[Any] = [network.embedder, *network.generators]
-            for part in filter(None, parts):
-                if form == "grey":
-                    part.fold_to_grey()
-                if self._in_int8:
-                    quantise(part)
-            self._forms[form] = network.to(self.precision)
-        return self._forms[form]
-
-    @cached_property
-    def _unblender(self) -> Unblender | None:
-        """Never in int8, since it aims at exact shades."""
-        return self.network.unblender and copy.deepcopy(self.network.unblender).to(self.precision)
-
+class Cleaner(Restorer):
     @classmethod
     def load(cls, model: str | Path = "default", device: str = "auto") -> "Cleaner":
         return cls(Checkpoint.load(model).network, device)
@@ -105,24 +34,12 @@ class Cleaner:
 
     def clean(self, pages: Iterable[Pixels]) -> Iterator[Pixels]:
         """Restore pages of any resolution, a bounded group at a time."""
-        group: list[tuple[Pixels, Pixels]] = []
-
-        def finish() -> Iterator[Pixels]:
-            for (original, scaled), result in zip(group, self.restore([scaled for _, scaled in group])):
-                yield self.finished(original, scaled, result)
-            group.clear()
-
-        for page in pages:
-            text = measure_text(page)
-            page = ~page if text.negative else page
-            group.append((page, rescale(page, working_scale(text.em, page.shape))))
-            if sum(scaled.shape[0] * scaled.shape[1] for _, scaled in group) >= self.batch_pixels:
-                yield from finish()
-        yield from finish()
-
-    def restore(self, pages: Sequence[Pixels]) -> list[Restoration]:
-        """Run the network on pages whose text is already at the model's scale."""
-        return self._within_memory(lambda: self._restore(pages))
+        enough = BATCHES_AT_ONCE * self.batch_pixels
+        measured = (pair for group in in_groups(pages, _area, enough) for pair in in_threads(_with_scale, group))
+        for group in in_groups(measured, lambda pair: _area(pair[0]) * max(pair[1], 1) ** 2, enough):
+            originals, scales = zip(*group)
+            scaled = in_threads(rescale, originals, scales)
+            yield from in_threads(self.finished, originals, scaled, self.restore(scaled))
 
     def finished(self, original: Pixels, scaled: Pixels, restoration: Restoration) -> Pixels:
         """The page that people see, at its own size. A digital page loses only its watermark and dust."""
@@ -136,120 +53,17 @@ class Cleaner:
             original = at_original_size(original, given, unmarked)
         return without_dust(original, restored)
 
-    def _within_memory(self, work: Callable[[], Result]) -> Result:
-        while True:
-            try:
-                with self._one_at_a_time, torch.inference_mode():
-                    return work()
-            except torch.OutOfMemoryError:
-                if self.batch_pixels > self.tile_pixels:
-                    self.batch_pixels //= 2
-                elif self.tile_pixels > 500_000:
-                    self.batch_pixels = self.tile_pixels = self.tile_pixels // 2
-                else:
-                    raise
-
-    def _restore(self, pages: Sequence[Pixels]) -> list[Restoration]:
-        # Tiles leave out only white paper and the lone specks on it.
-        restored = [cv2.max(page, cv2.threshold(page, WHITE - 1, 255, cv2.THRESH_BINARY_INV)[1]) for page in pages]
-        lettering = [np.full(page.shape[:2], 255, np.uint8) for page in pages]
-        found = np.zeros((len(pages), len(KINDS) + 2))
-        running = (self._start(pages, jobs, route) for jobs, route in self._batches(pages))
-        for batch in _one_behind(running):
-            for place, (number, tile) in enumerate(batch.jobs):
-                for planes, whole in zip(batch.planes, (restored, lettering)):
-                    tile.scatter(planes[place].numpy(), whole[number])
-                found[number] += batch.kinds[place].numpy()
-        return list(map(self._restoration, pages, restored, lettering, found))
-
-    def _restoration(self, given: Pixels, page: Pixels, lettering: Pixels, counts: np.ndarray) -> Restoration:
-        *kinds, pristine = (counts[:-1] / max(counts[-1], 1)).tolist()
-        damage = dict(zip(KINDS, kinds)) if self.architecture.classifier else {}
-        if not self.architecture.lettering:
-            return Restoration(page, to_grey(page), damage)
-        if damage["salt_pepper"] > 0.1:
-            page = without_traces(page, given)
-        spared = self.architecture.unblender and is_spared(pristine, damage)
-        return Restoration(page, cv2.GaussianBlur(lettering, (0, 0), SOFTENING), damage, spared)
-
-    def _batches(self, pages: Sequence[Pixels]) -> Iterator[tuple[list[_Job], int]]:
-        """Tiles of one size and route, from any page."""
-        alike: dict[tuple[int, int, int, int], list[_Job]] = defaultdict(list)
-        for number, page in enumerate(pages):
-            patchwise = self.architecture.works_on_patches
-            tiles = plan_patches(page.shape, PATCH) if patchwise else plan_tiles(inked_cells(page), self.tile_pixels)
-            route = self._route(page, tiles)
-            for tile in tiles:
-                alike[*tile.shape, page.ndim, route].append(_Job(number, tile))
-        for (height, width, _, route), jobs in alike.items():
-            # The patch networks hold far more activations for each pixel.
-            size = max(self.batch_pixels // (height * width * (1 if self.architecture.generator == "fast" else 16)), 1)
-            for start in range(0, len(jobs), size):
-                yield jobs[start : start + size], route
-
-    def _route(self, page: Pixels, tiles: list[Tile]) -> int:
-        if not self.architecture.routed or not tiles:
-            return 0
-        votes = sum(
-            network.classify(network.embed(image)).float().softmax(1) * image[0, 0].numel()
-            for network, image in (self._ready(send([tile.gather(page)], self.device)) for tile in tiles)
-        )
-        return int(torch.as_tensor(votes).argmax())
-
-    def _ready(self, sent: Tensor) -> tuple[Network, Tensor]:
-        """The network for these tiles, and its input."""
-        image = sent.to(self.precision).div_(255)
-        if self.architecture.generator == "fast" and sent.shape[1] == 1:
-            return self._in_form("grey"), image
-        return self._in_form("colour"), in_colour(image)
-
-    def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> "_Running":
-        sent = send([job.tile.gather(pages[job.page]) for job in jobs], self.device)
-        network, image = self._ready(sent)
-        embedding = network.embed(image)
-        output = network(image, embedding, route)
-        planes = [to_bytes(output.page, like=sent)]
-        if output.lettering is not None:
-            # Where the network sees no damage, the page keeps its own pixels exactly.
-            damaged = grown(output.damaged > SURELY_DAMAGED)
-            planes = [changed_within(damaged, sent, planes[0]), to_bytes(output.lettering)]
-        planes = [to_host(plane, wait=False) for plane in planes]
-        kinds = self._count_damage(image, embedding, output.damaged).to("cpu", non_blocking=True)
-        done = torch.cuda.Event() if self.device.type == "cuda" else None
-        if done:
-            done.record(torch.cuda.current_stream(self.device))
-        return _Running(jobs, planes, kinds, done)
-
-    def _count_damage(self, image: Tensor, embedding: Tensor | None, damaged: Tensor | None) -> Tensor:
-        """For each tile, the inked cells with each kind of damage, those that need no change, and all: (N, 6)."""
-        if embedding is None or self.network.embedder is None:
-            return torch.zeros(len(image), len(KINDS) + 2)
-        logits = self.network.embedder.classifier(embedding.permute(0, 2, 3, 1).float())
-        # Stage 1 teaches each kind on its own; the paper's softmax picks one.
-        present = logits > 0 if self.architecture.lettering else logits == logits.amax(3, keepdim=True)
-
-        def most(plane: Tensor) -> Tensor:
-            return F.adaptive_max_pool2d(plane, embedding.shape[2:]).permute(0, 2, 3, 1)
-
-        inked = most(-green(image)[..., ::4, ::4]) > -WHITE / 255
-        pristine = torch.zeros_like(inked) if damaged is None else most(damaged) < 0
-        return torch.cat([present & inked, pristine & inked, inked], 3).sum((1, 2))
+    @cached_property
+    def _unblender(self) -> Unblender | None:
+        """Never in int8, since it aims at exact shades."""
+        return self.network.unblender and copy.deepcopy(self.network.unblender).to(self.precision)
 
 
-class _Running(NamedTuple):
-    jobs: list[_Job]
-    planes: list[Tensor]
-    """The page, then the lettering if the network has any."""
-    kinds: Tensor
-    done: torch.cuda.Event | None
+def _area(page: Pixels) -> float:
+    return page.shape[0] * page.shape[1]
 
 
-def _one_behind(batches: Iterator[_Running]) -> Iterator[_Running]:
-    """Start the next batch before waiting for this one, so that the host packs and unpacks while a GPU computes."""
-    current = next(batches, None)
-    while current:
-        following = next(batches, None)
-        if current.done:
-            current.done.synchronize()
-        yield current
-        current = following
+def _with_scale(page: Pixels) -> tuple[Pixels, float]:
+    """The page dark on light, and the factor that brings its text to the model's scale."""
+    text = measure_text(page)
+    return ~page if text.negative else page, working_scale(text.em, page.shape)

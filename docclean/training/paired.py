@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from docclean.model.cleaner import SOFTENING
 from docclean.model.discriminator import PatchGAN
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
+from docclean.model.restorer import SOFTENING
 from docclean.ocr.words import Word
 from docclean.training.material import Batch, Material, draw_blends, draw_lines, draw_pairs, draw_watermarked
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error

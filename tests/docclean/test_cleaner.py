@@ -170,11 +170,25 @@ def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
     assert all(psnr(one.page, other.page) > 55 for one, other in zip(alone, together))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
-def test_cuda_agrees_with_the_cpu(cleaner):
-    pages = [SPECKLED, GREY, SPECKLED]
-    for on_cpu, on_gpu in zip(cleaner.restore(pages), Cleaner.load(device="cuda").restore(pages)):
-        assert psnr(on_cpu.page, on_gpu.page) > 40 and psnr(on_cpu.lettering, on_gpu.lettering) > 40
+def test_pages_that_are_cleaned_in_groups_come_back_in_order_as_they_do_alone():
+    cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
+    pages = [~GREY, np.asarray(page(em=16)), SPECKLED, to_rgb(GREY), np.asarray(page("Another text"))]
+    alone = list(cleaner.clean(pages))
+    cleaner.batch_pixels = 500_000
+    assert all(psnr(one, other) > 55 for one, other in zip(alone, cleaner.clean(iter(pages)), strict=True))
+
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+def test_whole_pages_in_batches_as_on_a_gpu_agree_with_packed_ink(cleaner, device):
+    batching = Cleaner(Checkpoint.load("default").network, device, torch.float32 if device == "cpu" else None)
+    batching.skips_paper, batching.batch_pixels, batching.tile_pixels = False, 8_000_000, 500_000
+    pages = [SPECKLED, GREY, to_rgb(LONG), np.ascontiguousarray(SPECKLED[:, ::-1]), np.full_like(GREY, 255)]
+    for packed, whole in zip(cleaner.restore(pages), batching.restore(pages), strict=True):
+        assert psnr(packed.page, whole.page) > 40 and psnr(packed.lettering, whole.lettering) > 40
+        assert whole.damage == pytest.approx(packed.damage, abs=0.05)
 
 
 def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):
