@@ -96,7 +96,7 @@ def kills(inputs: Inputs) -> None:
         )
         while process.poll() is None and not (broken / ".docclean/scratch").exists():  # until Prefect has started
             time.sleep(0.02)
-        time.sleep(random.uniform(0, 0.7))
+        time.sleep(random.uniform(0, 0.4))
         os.killpg(process.pid, signal.SIGKILL)
         killed += process.wait() == -signal.SIGKILL
     done = len(list(broken.glob("text/*")))
