@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from docclean.ocr.columns import is_sideways, with_columns_upright, with_figures_whole
 from docclean.ocr.dictionary import is_word
 from docclean.ocr.words import SURE, Line, Reading, Word, box_of, confidence_of, interleaved, words_of
 
@@ -22,7 +23,8 @@ MERIT_TO_STAND_ALONE = 100
 
 def merge(cleaned: Reading, raw: Reading, second: Reading, english: bool = True) -> Reading:
     """All three are in the same coordinates. Only `english` text is checked against a dictionary."""
-    lines = [[(CLEANED, word) for word in line] for line in cleaned]
+    cleaned, raw, second, marks = with_columns_upright(cleaned, raw, second)
+    lines = [[(CLEANED, word) for word in line] for line in cleaned + marks]
     for source, reading in ((SECOND, second), (RAW, raw)):
         homes = _Homes(lines)
         for line in reading:
@@ -38,7 +40,7 @@ def merge(cleaned: Reading, raw: Reading, second: Reading, english: bool = True)
     merged = [[word for place in _places(line) for word in _choose(place, english)] for line in lines]
     kept = merged[: len(cleaned)]
     apart = _adopt(kept, list(filter(None, merged[len(cleaned) :])))
-    return interleaved([_ordered_like(line, model) for line, model in zip(kept, cleaned)], apart)
+    return with_figures_whole(interleaved([_ordered_like(line, model) for line, model in zip(kept, cleaned)], apart))
 
 
 Offers = list[tuple[int, Word]]
@@ -104,16 +106,18 @@ def _choose(place: dict[int, Line], english: bool) -> Line:
         return confidence_of(words) + HEAD_START[source] + support
 
     # A reading that saw only part of this place must not push out the rest.
-    widest = max(_covered(words) for words in place.values())
-    whole = [source for source, words in place.items() if source == CLEANED or _covered(words) > 0.6 * widest]
+    sideways = CLEANED in place and is_sideways(place[CLEANED])
+    covered = {source: _covered(words, sideways) for source, words in place.items()}
+    whole = [source for source in place if source == CLEANED or covered[source] > 0.6 * max(covered.values())]
     best = max(whole, key=merit)
     if CLEANED not in place and (not tokens[best] or merit(best) < MERIT_TO_STAND_ALONE):
         return []
     return place[best]
 
 
-def _covered(words: Line) -> float:
-    return box_of(words)[2] - box_of(words)[0] + 1
+def _covered(words: Line, sideways: bool) -> float:
+    left, top, right, bottom = box_of(words)
+    return (bottom - top if sideways else right - left) + 1
 
 
 def _tokens(words: Line) -> list[str]:
@@ -132,9 +136,13 @@ def _adopt(lines: Reading, strays: Reading) -> Reading:
     for stray in strays:
         left, top, right, bottom = box_of(stray)
         for line in lines:
-            nearest = min(line, key=lambda word: abs(word.box[0] + word.box[2] - left - right))
+            # A full stop says nothing of where its line lies.
+            sizeable = (word for word in line if 2 * word.height > bottom - top)
+            nearest = min(sizeable, key=lambda word: abs(word.box[0] + word.box[2] - left - right), default=None)
+            if not nearest:
+                continue
             gap = max(nearest.box[0] - right, left - nearest.box[2])
-            if nearest.box[1] < (top + bottom) / 2 < nearest.box[3] and gap < 4 * (bottom - top) < 8 * nearest.height:
+            if nearest.box[1] < (top + bottom) / 2 < nearest.box[3] and gap < 4 * (bottom - top):
                 line[:] = sorted([*line, *stray], key=_core)
                 break
         else:
@@ -144,7 +152,7 @@ def _adopt(lines: Reading, strays: Reading) -> Reading:
 
 def _ordered_like(line: Line, model: Line) -> Line:
     """Places run from the left, but Arabic does not, and nor does text up or down the margin."""
-    across, down = (model[-1].box[side] - model[0].box[side] for side in (0, 1))
+    across, down = (sum(model[-1].box[axis::2]) - sum(model[0].box[axis::2]) for axis in (0, 1))
     if across >= abs(down):
         return line
     return sorted(line, key=lambda word: word.box[0] * across + word.box[1] * down)

@@ -13,7 +13,7 @@ from docclean.model.devices import autocast
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
 from docclean.ocr.decoding import decode
 from docclean.ocr.dictionary import is_word
-from docclean.ocr.words import SURE, Line, Reading, box_of, confidence_of, joined, words_of
+from docclean.ocr.words import SURE, Line, Reading, box_of, confidence_of, is_tall, joined, words_of
 from docclean.pages.geometry import Box
 from docclean.pages.measure import TARGET_EM
 from docclean.pages.pixels import Pixels
@@ -34,7 +34,7 @@ class SecondLook:
         planes = np.stack([lettering, scan])
         unsure = [box_of(phrase) for line in reading for phrase in _phrases(line) if _is_unsure(phrase)]
         unread = list(_unread(lettering, reading))
-        level = [box for box in (*unsure, *unread) if box[3] - box[1] < 2.5 * TARGET_EM or not _is_tall(box)]
+        level = [box for box in (*unsure, *unread) if box[3] - box[1] < 2.5 * TARGET_EM or not is_tall(box)]
         rows = [row for box in level for row in _rows(lettering, box)]
         lines = self._read([planes] * len(rows), rows)
         lines += [self._read_column(planes, box) for box in (*unsure, *unread) if box not in level]
@@ -87,10 +87,6 @@ def _is_unsure(phrase: Line) -> bool:
         return len(text) > 1 and is_word(text.rstrip(".,:;"))
 
     return any(word.confidence < (SURE if is_plain(word.text) else BEYOND_DOUBT) for word in phrase)
-
-
-def _is_tall(box: Box) -> bool:
-    return box[3] - box[1] > 2 * (box[2] - box[0])
 
 
 def _rows(lettering: Pixels, box: Box) -> list[Box]:

@@ -51,6 +51,10 @@ def box_of(words: list[Word]) -> Box:
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
+def is_tall(box: Box) -> bool:
+    return box[3] - box[1] > 2 * (box[2] - box[0])
+
+
 def confidence_of(words: list[Word]) -> float:
     """The mean over characters, or 0 for no words."""
     return sum(word.confidence * len(word.text) for word in words) / max(sum(len(word.text) for word in words), 1)

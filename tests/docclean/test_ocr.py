@@ -1,5 +1,6 @@
 import shutil
 import threading
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from docclean.batch.page_reader import PageReader
 from docclean.batch.settings import Settings
@@ -21,10 +22,12 @@ from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
 from docclean.ocr.words import Word, text_of, words_of
 from docclean.pages.measure import TextSize
 from docclean.pages.page import Page
+from docclean.training import supplies
 from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
 
 GREY = np.asarray(page())
+HEADING = "The following goods were delivered to the harbour office"
 
 
 def line(*words, top=0):
@@ -157,6 +160,60 @@ def test_rows_that_tesseract_took_for_one_word_are_read_one_by_one(cleaner, text
     junk = Word("~", (36, 40, right, 40 + 60 * len(text.splitlines())), 10)
     reading = SecondLook(cleaner.network.recogniser)(cleaner.restore([scan])[0].lettering, scan, [[junk]])
     assert text_of(reading).split() == text.split()
+
+
+def table(font, em, pitch, *columns):
+    """Each column is its left edge and its cells."""
+    image = page(HEADING, (1700, 700), em, font)
+    face = supplies.font(supplies.FOLDER / "fonts" / f"{font}.woff", em)
+    for left, cells in columns:
+        for row, cell in enumerate(cells):
+            ImageDraw.Draw(image).text((left, 200 + row * pitch * em), cell, 0, face)
+    return Page(np.asarray(image), None)
+
+
+@pytest.mark.parametrize(
+    ("font", "em", "pitch"), [("cousine-400-normal", 30, 2), ("courier-prime-400-normal", 38, 1.3)]
+)
+def test_quantities_are_not_read_sideways_and_amounts_stay_whole(cleaner, font, em, pitch):
+    goods = "Pipes Valves Washers Brackets Towels Hoses".split()
+    quantities, amounts = "3 7 9 2 6 8".split(), "37.95 93.19 67.22 46.27 73.18 86.20".split()
+    texts = PageReader(cleaner, Settings())(
+        table(font, em, pitch, (100, goods), (800, amounts), (1400, quantities))
+    ).texts
+    assert Counter(texts.delivered.split()) == Counter(HEADING.split() + goods + quantities + amounts)
+
+
+def test_a_stray_initial_joins_its_name_across_a_full_stop():
+    name = [Word(".", (24, 24, 30, 30)), Word("Norman", (44, 0, 180, 30))]
+    assert text_of(merge([name], [], [[Word("V", (0, 0, 22, 30))]])) == "V . Norman\n"
+
+
+def test_a_sideways_line_stays_unless_a_surer_stack_of_marks_covers_it():
+    def stack(sure, count=4):
+        return [[Word("8", (0, 50 * row, 20, 50 * row + 30), sure) for row in range(count)]]
+
+    sideways = [[Word("2045678", (0, 0, 24, 180), 70)]]
+    assert text_of(merge(sideways, sideways, stack(95))) == "8\n" * 4
+    assert "2045678" in text_of(merge(sideways, sideways, stack(30)))
+    assert "2045678" in text_of(merge(sideways, sideways, stack(95, count=2)))
+
+
+@pytest.mark.parametrize(
+    ("first", "rest", "left", "top", "expected"),
+    [
+        ("22.", "72", 92, 0, "22.72 due\n"),
+        ("22", ".72", 92, 0, "22.72 due\n"),
+        ("1,", "250", 92, 0, "1,250 due\n"),
+        ("22.", "72", 125, 0, "22.\n72 due\n"),
+        ("22.", "72", 92, 40, "22.\n72 due\n"),
+        ("22", "72", 92, 0, "22\n72 due\n"),
+        ("5,", "1990", 92, 0, "5,\n1990 due\n"),
+    ],
+)
+def test_only_a_figure_that_was_cut_at_its_point_is_joined(first, rest, left, top, expected):
+    later = [Word(rest, (left, top, left + 40, top + 30)), Word("due", (200, top, 260, top + 30))]
+    assert text_of(merge([line((first, 95)), later], [], [])) == expected
 
 
 def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkeypatch):
