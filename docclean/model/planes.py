@@ -22,7 +22,7 @@ def to_host(planes: Tensor, wait: bool) -> Tensor:
 def to_bytes(image: Tensor, like: Tensor | None = None) -> Tensor:
     """From [0, 1], with as many planes as `like`."""
     image = green(image) if like is not None and like.shape[1] == 1 else image
-    return image.float().mul(255).add_(0.5).clamp_(0, 255).byte()
+    return image.to(torch.float32, copy=True).mul_(255).add_(0.5).clamp_(0, 255).byte()
 
 
 def green(image: Tensor) -> Tensor:
