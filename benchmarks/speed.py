@@ -21,7 +21,7 @@ from docclean.batch import workers
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.ocr.tesseract import Tesseract
-from docclean.pages.pixels import to_grey, to_rgb
+from docclean.pages.pixels import Pixels, to_grey, to_rgb
 from docclean.training.systems import SYSTEMS
 
 
@@ -74,14 +74,20 @@ def network(inputs: Inputs) -> None:
         Cleaner(Network(SYSTEMS["moe-resnet"].architecture)),
         [page] * (64 if ours.device.type == "cuda" else 1),
     )
+
+    def warm_up(cleaner: Cleaner, pages: list[Pixels]) -> None:
+        cleaner.restore(pages if ours.device.type == "cuda" else [pages[0][:512, :512]])
+
     for cleaner in (ours, theirs):
-        cleaner.restore(pages if ours.device.type == "cuda" else [page[:512, :512]])
+        warm_up(cleaner, pages)
     fast, slow = call(lambda: ours.restore(pages)), call(lambda: theirs.restore(pages))
     show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", slow)
     for precision in {ours.precision, torch.float32}:
         other = Cleaner(Checkpoint.load("default").network, precision=precision)
+        warm_up(other, pages)
         show("the same", fast, f"all in {precision}", call(partial(other.restore, pages)))
     coloured = [to_rgb(page)] * len(pages)
+    warm_up(ours, coloured)
     show("in colour", call(lambda: ours.restore(coloured)), "moe-resnet", slow)
 
 
