@@ -10,10 +10,10 @@ from unittest.mock import patch
 
 from docclean.batch import work
 from docclean.batch.settings import Settings
-from docclean.model.cleaner import Cleaner
+from docclean.cleaning.cleaner import Cleaner
+from docclean.formats.document import pages_in
 from docclean.model.recogniser import Recogniser
 from docclean.ocr.tesseract import Tesseract
-from docclean.pages.document import pages_in
 
 _warm_up = functools.cache(lambda: work.warm_up(Settings()))
 

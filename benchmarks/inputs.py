@@ -10,10 +10,10 @@ import pymupdf
 from PIL import Image
 
 from docclean.batch.find import find
-from docclean.pages import pictures
-from docclean.pages.document import pages_in
-from docclean.pages.pixels import Pixels, to_grey, to_png
-from docclean.pages.text_layer import add_object
+from docclean.formats import pictures
+from docclean.formats.document import pages_in
+from docclean.formats.text_layer import add_object
+from docclean.imaging.pixels import Pixels, to_grey, to_png
 from docclean.training.typeset import typeset
 
 

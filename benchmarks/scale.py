@@ -22,7 +22,7 @@ from docclean.batch.output import Output
 from docclean.batch.run import Run
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
 from evaluation.report.write import write_report
 
 

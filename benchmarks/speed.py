@@ -18,10 +18,10 @@ from benchmarks.inputs import Inputs, letter_page
 from benchmarks.measure import BIN, Command, Measured, call, command, free_port, show
 from docclean import Cleaner
 from docclean.batch import workers
+from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.ocr.tesseract import Tesseract
-from docclean.pages.pixels import Pixels, to_grey, to_rgb
 from docclean.training.systems import SYSTEMS
 
 

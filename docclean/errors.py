@@ -30,13 +30,13 @@ class BadDocument(DoccleanError):
     exit_code = SOME_FILES_FAILED
 
 
-class PassingFault(DoccleanError):
+class TransientError(DoccleanError):
     """One file could not be processed this time; the next run tries it again."""
 
     exit_code = SOME_FILES_FAILED
 
 
-class StillChanging(PassingFault):
+class StillChanging(TransientError):
     """A file is being written. That is no failure: it is left for the next run."""
 
     def __init__(self, cause: str = "The file is still being copied in.", remedy: str = "") -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from docclean.batch.find import Source
 from docclean.batch.ledger import Ledger
-from docclean.batch.record import Texts
+from docclean.pipeline.record import Texts
 from evaluation.metrics import count_against, mismatch, word_error
 from evaluation.truth import UnusableTruth, truth_of, truth_signature
 

@@ -1,1 +1,1 @@
-"""Finding files, the ledger of finished work, and the path of a page."""
+"""Finding files, planning and executing a run, and the ledger of finished work."""

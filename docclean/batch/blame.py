@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from docclean.batch.find import Source, signature_of
 from docclean.batch.output import WHOLE_FOLDER_FAULTS, cannot_write
-from docclean.errors import BadDocument, DoccleanError, PassingFault, StillChanging
-from docclean.pages.document import blaming_the_file
+from docclean.errors import BadDocument, DoccleanError, StillChanging, TransientError
+from docclean.formats.document import blaming_the_file
 
 
 def check_unchanged(source: Source) -> None:
@@ -26,8 +26,8 @@ def one_document(source: Source) -> Iterator[None]:
     except DoccleanError:
         raise
     except MemoryError as error:
-        raise PassingFault("There was not enough memory for a page.", "Run with fewer --workers.") from error
+        raise TransientError("There was not enough memory for a page.", "Run with fewer --workers.") from error
     except Exception as error:
         if isinstance(error, OSError) and error.errno in WHOLE_FOLDER_FAULTS:
             raise cannot_write(error) from error
-        raise PassingFault(f"{type(error).__name__}: {error}", "It is tried again on the next run.") from error
+        raise TransientError(f"{type(error).__name__}: {error}", "It is tried again on the next run.") from error

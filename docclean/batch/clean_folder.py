@@ -9,7 +9,7 @@ from docclean.batch.find import Source, find
 from docclean.batch.output import Output
 from docclean.batch.settings import Settings
 from docclean.child import ChildDied
-from docclean.errors import BadDocument, PassingFault
+from docclean.errors import BadDocument, TransientError
 
 PAGES_PER_CALL = 8
 
@@ -26,7 +26,7 @@ def clean_folder(
             for document in listing.sources:
                 try:
                     count = workers.call("docclean.batch.work:count_pages", document)
-                except (BadDocument, PassingFault, ChildDied) as error:
+                except (BadDocument, TransientError, ChildDied) as error:
                     failures[document.name] = str(error)
                     continue
                 output.drop_pages_after(document.name, count)
@@ -42,7 +42,7 @@ def clean_folder(
                 try:
                     call.result()
                     done += len(numbers)
-                except (BadDocument, PassingFault, ChildDied) as error:
+                except (BadDocument, TransientError, ChildDied) as error:
                     failures[document.name] = str(error)
                 on_progress(done, total)
     return done, failures

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from docclean.errors import SetupError
-from docclean.pages.formats import SUFFIXES
+from docclean.formats.suffixes import SUFFIXES
 
 STATE_FOLDER = ".docclean"
 TRUTH_SUFFIX, LINES_SUFFIX = ".gt.txt", ".lines.tsv"

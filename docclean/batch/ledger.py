@@ -7,8 +7,8 @@ from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from docclean.batch.record import PageRecord, Texts
 from docclean.errors import OutputError
+from docclean.pipeline.record import PageRecord, Texts
 
 FORMAT_VERSION = 1
 SCHEMA = f"""

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from docclean.batch.find import STATE_FOLDER, require_input
 from docclean.errors import OutputError, SetupError
-from docclean.pages.formats import SUFFIXES
+from docclean.formats.suffixes import SUFFIXES
 
 MAX_NAME_BYTES = 245  # file systems allow 255, and outputs add a suffix
 OUR_FOLDERS = ("pdf", "text", "text-raw", "hocr", "pages", "report", STATE_FOLDER)

@@ -13,10 +13,10 @@ from typing import Any
 from docclean.batch import plan, workers
 from docclean.batch.find import Listing, Source
 from docclean.batch.ledger import Entry, Ledger
-from docclean.batch.record import PageRecord
 from docclean.batch.shards import Job, PendingPage, Shard, cut_shards
 from docclean.child import ChildDied
-from docclean.errors import BadDocument, DoccleanError, PassingFault, SetupError, StillChanging
+from docclean.errors import BadDocument, DoccleanError, SetupError, StillChanging, TransientError
+from docclean.pipeline.record import PageRecord
 
 ShardResult = list[PageRecord | DoccleanError]
 ATTEMPTS = 2
@@ -93,7 +93,7 @@ class Run:
             if not entry or not plan.is_settled(entry, self.job):
                 pending[source] = entry
         for name, cause in self.listing.unreadable.items():
-            fault = PassingFault(f"It could not be read: {cause}.", "Check that it is still there and readable.")
+            fault = TransientError(f"It could not be read: {cause}.", "Check that it is still there and readable.")
             self._fail(self._fresh_entry(name, b"", "0"), fault)
         return pending
 
@@ -115,7 +115,7 @@ class Run:
             try:
                 count, digest = workers.call("docclean.batch.work:survey", source, timeout=HUNG_AFTER_SECONDS)
                 break
-            except (BadDocument, PassingFault, ChildDied) as error:
+            except (BadDocument, TransientError, ChildDied) as error:
                 if not self._may_retry(source.name, 0, error):
                     self._fail(entry, error)
                     return []
@@ -189,7 +189,7 @@ class Run:
         try:
             self._put(replace(entry, state="done", note=future.result(), cause="", reported=False))
             self._written.append(source.name)
-        except (BadDocument, PassingFault, ChildDied) as error:
+        except (BadDocument, TransientError, ChildDied) as error:
             if self._may_retry(source.name, -1, error):
                 self._whole.append(source)
             else:

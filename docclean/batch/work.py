@@ -14,21 +14,21 @@ import torch
 from docclean.batch.blame import one_document
 from docclean.batch.find import Source, digest_of, signature_of
 from docclean.batch.output import Output
-from docclean.batch.page_reader import PageReader, timed
-from docclean.batch.record import PageRecord
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard
-from docclean.errors import BadDocument, DoccleanError, PassingFault
+from docclean.cleaning.cleaner import Cleaner
+from docclean.errors import BadDocument, DoccleanError, TransientError
 from docclean.files import write_bytes
+from docclean.formats import pictures
+from docclean.formats.document import Document, blaming_the_file, open_document, read_page
+from docclean.formats.page import Page
+from docclean.formats.pictures import Picture
+from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
+from docclean.imaging.previews import previews
 from docclean.model.catalogue import locate
-from docclean.model.cleaner import Cleaner
 from docclean.ocr.tesseract import require_languages
-from docclean.pages import pictures
-from docclean.pages.document import Document, blaming_the_file, open_document, read_page
-from docclean.pages.page import Page
-from docclean.pages.pictures import Picture
-from docclean.pages.pixels import Pixels, to_grey, to_png, turn
-from docclean.pages.previews import previews
+from docclean.pipeline.page_reader import PageReader, timed
+from docclean.pipeline.record import PageRecord
 
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
@@ -106,7 +106,7 @@ def read_shard(job: Job, shard: Shard) -> list[PageRecord | DoccleanError]:
         try:
             with one_document(shard[len(results)].source):
                 results.append(running.popleft().result())
-        except (BadDocument, PassingFault) as error:
+        except (BadDocument, TransientError) as error:
             _open.close()
             results.append(error)
 

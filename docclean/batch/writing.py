@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from docclean.batch.blame import check_unchanged, one_document
 from docclean.batch.find import Source
-from docclean.batch.record import Texts
 from docclean.batch.shards import Job
 from docclean.files import atomic, write_text
-from docclean.pages.document import open_document
-from docclean.pages.hocr import hocr_parts
-from docclean.pages.layout import PageLayout
-from docclean.pages.pictures import Picture
-from docclean.pages.searchable import write_searchable
+from docclean.formats.document import open_document
+from docclean.formats.hocr import hocr_parts
+from docclean.formats.layout import PageLayout
+from docclean.formats.pictures import Picture
+from docclean.formats.searchable import write_searchable
+from docclean.pipeline.record import Texts
 
 
 def write_document(job: Job, source: Source, pages: list[tuple[Texts, bytes]]) -> str:

@@ -1,1 +1,1 @@
-"""The networks, their checkpoint format and the cleaner that runs them."""
+"""The networks and their checkpoint format."""

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
 
 
 def send(tiles: list[Pixels], device: torch.device) -> Tensor:

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from docclean.imaging.geometry import Box
 from docclean.model.generators import zeroed
-from docclean.pages.geometry import Box
 
 HEIGHT = 36
 FRAME = 3  # pixels for each output
@@ -69,7 +69,7 @@ class Recogniser(nn.Module):
     def can_spell(self, text: str) -> bool:
         return all(character in self.codes for character in text)
 
-    def surprise(self, scores: Tensor, frames: Tensor, texts: Sequence[str], forgiving: bool = False) -> Tensor:
+    def ctc_loss(self, scores: Tensor, frames: Tensor, texts: Sequence[str], forgiving: bool = False) -> Tensor:
         """The CTC loss of each text in nats: (N,). A text too long for its frames costs nothing if `forgiving`."""
         lengths = torch.tensor([len(text) for text in texts])
         codes = torch.tensor([self.codes[letter] for letter in "".join(texts)], dtype=torch.long, device=scores.device)

@@ -8,7 +8,7 @@ import itertools
 import re
 from dataclasses import replace
 
-from docclean.ocr.words import Line, Reading, Word, box_of, is_tall, joined, overlap
+from docclean.text import Line, Reading, Word, box_of, is_tall, joined, overlap
 
 FIGURE_CUT_AT_ITS_POINT = re.compile(r"\d(\. | \.)\d|\d(, | ,)\d{2,3}\b")
 WIDEST_CUT = 0.9  # in heights: a typewriter's real space is 1.3 or more

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from docclean.imaging.geometry import Box
 from docclean.model.recogniser import Recogniser
 from docclean.ocr.dictionary import is_word, words_like
-from docclean.ocr.words import Word
-from docclean.pages.geometry import Box
+from docclean.text import Word
 
 PLAUSIBLE = 0.001  # the least chance, against the best spelling's, at which a dictionary word is preferred to it
 MIN_LETTERS = 4
@@ -60,7 +60,7 @@ def _respelled(best: str, scores: Tensor, recogniser: Recogniser) -> str:
     if not others:
         return best
     count = len(others) + 1
-    nats = recogniser.surprise(
+    nats = recogniser.ctc_loss(
         scores.expand(count, -1, -1), scores.new_full((count,), len(scores)).long(), [best, *others]
     )
     least, index = nats[1:].min(0)

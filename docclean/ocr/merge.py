@@ -11,7 +11,7 @@ import numpy as np
 
 from docclean.ocr.columns import is_sideways, with_columns_upright, with_figures_whole
 from docclean.ocr.dictionary import is_word
-from docclean.ocr.words import SURE, Line, Reading, Word, box_of, confidence_of, interleaved, words_of
+from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, interleaved, words_of
 
 CLEANED, RAW, SECOND = range(3)
 # Merit, in points of confidence. The second look's confidence is that of a word's worst character, so it runs low.

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from docclean.imaging.measure import TextSize
+from docclean.imaging.pixels import Pixels, turn
 from docclean.ocr.tesseract import Layout, Tesseract
-from docclean.ocr.words import SURE, Reading, words_of
-from docclean.pages.measure import TextSize
-from docclean.pages.pixels import Pixels, turn
+from docclean.text import SURE, Reading, words_of
 
 SAMPLE_SIDE, STEP = 1024, 32
 

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 import torch
 
-from docclean.model.devices import autocast
+from docclean.cleaning.devices import autocast
+from docclean.imaging.geometry import Box
+from docclean.imaging.measure import TARGET_EM
+from docclean.imaging.pixels import Pixels
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
 from docclean.ocr.decoding import decode
 from docclean.ocr.dictionary import is_word
-from docclean.ocr.words import SURE, Line, Reading, box_of, confidence_of, is_tall, joined, words_of
-from docclean.pages.geometry import Box
-from docclean.pages.measure import TARGET_EM
-from docclean.pages.pixels import Pixels
+from docclean.text import SURE, Line, Reading, box_of, confidence_of, is_tall, joined, words_of
 
 BEYOND_DOUBT = 94
 MAX_PHRASE = 14  # in heights: the recogniser was tuned on short stretches, and a page is never quite flat

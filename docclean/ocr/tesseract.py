@@ -17,11 +17,11 @@ from typing import Literal
 from PIL import Image
 
 from docclean.child import Child, ChildDied, ChildTimedOut
-from docclean.errors import PassingFault, SetupError
+from docclean.errors import SetupError, TransientError
+from docclean.imaging.geometry import scaling
+from docclean.imaging.pixels import Pixels, rescale
 from docclean.ocr.resident import read_tsv
-from docclean.ocr.words import Reading, moved, parse_tsv
-from docclean.pages.geometry import scaling
-from docclean.pages.pixels import Pixels, rescale
+from docclean.text import Reading, moved, parse_tsv
 
 Engine = Literal["resident", "command"]
 MAX_SIDE = 32_000  # Tesseract's coordinates are 16-bit
@@ -86,7 +86,7 @@ class Tesseract:
             with suppress(_Crashed):
                 tsv = run(rescale(grey, shrink), layout, dpi, self.timeout * max(1, grey.size / 1e7))
                 return moved(parse_tsv(tsv), scaling(1 / shrink, 1 / shrink)) if shrink < 1 else parse_tsv(tsv)
-        raise PassingFault("Tesseract crashed twice on one page.", "Check that `tesseract` can read other images.")
+        raise TransientError("Tesseract crashed twice on one page.", "Check that `tesseract` can read other images.")
 
     @property
     def _data(self) -> str:

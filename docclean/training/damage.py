@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from docclean.imaging.pixels import Pixels
 from docclean.ocr.dictionary import dictionary
-from docclean.pages.pixels import Pixels
 from docclean.training import supplies
 
 Floats = NDArray[np.floating]

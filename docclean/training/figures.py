@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
 
 FINE = 2  # figures are drawn enlarged and then shrunk, for smooth edges
 

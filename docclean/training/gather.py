@@ -16,19 +16,19 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from docclean.batch.find import LINES_SUFFIX, find
+from docclean.cleaning.cleaner import Cleaner
 from docclean.damage_kinds import KINDS
-from docclean.errors import BadDocument, PassingFault, SetupError
+from docclean.errors import BadDocument, SetupError, TransientError
 from docclean.files import write_text
-from docclean.model.cleaner import Cleaner
+from docclean.formats.document import open_document, read_page
+from docclean.imaging.geometry import scaling
+from docclean.imaging.measure import at_working_scale
+from docclean.imaging.pixels import Pixels, drop_empty_colour, to_grey
 from docclean.model.network import PATCH
 from docclean.ocr.merge import merge
 from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
-from docclean.ocr.words import Word, moved
-from docclean.pages.document import open_document, read_page
-from docclean.pages.geometry import scaling
-from docclean.pages.measure import at_working_scale
-from docclean.pages.pixels import Pixels, drop_empty_colour, to_grey
+from docclean.text import Word, moved
 from docclean.training import labelling
 from docclean.training.material import UNLABELLED, Material, RealLine
 
@@ -116,7 +116,7 @@ def _shuffled_pages(paths: list[Path], random: Random) -> Iterator[tuple[Path, P
                     pixels = read_page(document, numbers.pop(), whole=True).pixels
                 assert pixels is not None
                 yield path, pixels
-            except (BadDocument, PassingFault) as error:
+            except (BadDocument, TransientError) as error:
                 log.warning("Left out %s: %s", path, error.cause)
                 numbers = None
             if not numbers:

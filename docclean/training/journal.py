@@ -11,10 +11,10 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
+from docclean.cleaning.cleaner import Cleaner
 from docclean.files import atomic
+from docclean.imaging.pixels import to_rgb
 from docclean.model.checkpoint import FORMAT_VERSION
-from docclean.model.cleaner import Cleaner
-from docclean.pages.pixels import to_rgb
 from docclean.training.loop import Clock, Trainer
 from docclean.training.settings import TrainingSettings
 from docclean.training.systems import Stage

@@ -9,8 +9,8 @@ import cv2
 from rapidfuzz.distance import Levenshtein
 
 from docclean.errors import SetupError
-from docclean.ocr.words import SURE, Line, Reading, Word, box_of, joined, overlap, words_of
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
+from docclean.text import SURE, Line, Reading, Word, box_of, joined, overlap, words_of
 from docclean.text_files import read_text
 from docclean.training.material import LINE_SHAPE, RealLine
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from docclean.model.devices import autocast
+from docclean.cleaning.devices import autocast
 from docclean.model.network import Network
 from docclean.training.material import Batch
 from docclean.training.objective import Losses
@@ -65,11 +65,11 @@ class Trainer:
         self.optimisers = [self._optimisers_for(stage) for stage in stages]
 
     def _optimisers_for(self, stage: Stage) -> list[Optimiser]:
-        """The first trains the generators or the recogniser; the second, if there is one, the judges."""
-        judges = dict.fromkeys(p for objective in stage.objectives for p in objective.judges.parameters())
+        """The first trains the generators or the recogniser; the second, if there is one, the discriminators."""
+        discriminators = dict.fromkeys(p for objective in stage.objectives for p in objective.discriminators.parameters())
         learners = nn.ModuleList([self.network, *stage.objectives]).parameters()
-        main = Optimiser((p for p in learners if p.requires_grad and p not in judges), stage.pace)
-        return [main, Optimiser(judges, stage.pace.of_judges or PAPER_PACE)] if judges else [main]
+        main = Optimiser((p for p in learners if p.requires_grad and p not in discriminators), stage.pace)
+        return [main, Optimiser(discriminators, stage.pace.of_discriminators or PAPER_PACE)] if discriminators else [main]
 
     def run(self, clock: Clock, after_step: Callable[[Stage, dict[str, float]], None]) -> None:
         self.modules.train()
@@ -106,7 +106,7 @@ class Trainer:
         optimisers[0].step(torch.stack(list(losses.values())).sum(), progress)
         for optimiser in optimisers[1:]:
             with autocast(self.device):
-                verdicts = {name: loss for objective in stage.objectives for name, loss in objective.judge().items()}
+                verdicts = {name: loss for objective in stage.objectives for name, loss in objective.discriminator_losses().items()}
             optimiser.step(torch.stack(list(verdicts.values())).sum(), progress)
             losses |= verdicts
         return losses

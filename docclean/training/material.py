@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from docclean.damage_kinds import KINDS
-from docclean.ocr.words import Word
-from docclean.pages.pixels import Pixels, rescale, to_grey, to_rgb
+from docclean.imaging.pixels import Pixels, rescale, to_grey, to_rgb
+from docclean.text import Word
 from docclean.training.damage import Damage, compressed
 from docclean.training.figures import with_figure
 from docclean.training.typeset import CleanPatch, typeset

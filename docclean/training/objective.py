@@ -18,7 +18,7 @@ class Objective(nn.Module):
     def __init__(self, material: Material, count: int) -> None:
         super().__init__()
         self.material, self.count = material, count
-        self.judges = nn.ModuleDict()
+        self.discriminators = nn.ModuleDict()
         self.progress = 1.0
         """The share of its stage that is done. The loop sets it."""
 
@@ -26,11 +26,11 @@ class Objective(nn.Module):
         raise NotImplementedError
 
     def forward(self, network: Network, batch: Batch) -> Losses:
-        """Weighted terms for everything but the judges. Images in `batch` are floats in [0, 1] by now."""
+        """Weighted terms for everything but the discriminators. Images in `batch` are floats in [0, 1] by now."""
         raise NotImplementedError
 
-    def judge(self) -> Losses:
-        """Terms for the judges, on what the last call generated."""
+    def discriminator_losses(self) -> Losses:
+        """Terms for the discriminators, on what the last call generated."""
         return {}
 
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from docclean.cleaning.restorer import SOFTENING
 from docclean.model.discriminator import PatchGAN
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser, cut_strips, window_around
-from docclean.model.restorer import SOFTENING
-from docclean.ocr.words import Word
+from docclean.text import Word
 from docclean.training.material import Batch, Material, draw_blends, draw_lines, draw_pairs, draw_watermarked
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
@@ -26,7 +26,7 @@ def misreading(
         return torch.zeros((), device=recogniser.output.weight.device)
     windows = [window_around(phrase.box, *torch.rand(2).tolist()) for _, phrase in phrases]
     strips = cut_strips([planes[index] for index, _ in phrases], windows)
-    nats = recogniser.surprise(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
+    nats = recogniser.ctc_loss(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
     return torch.log1p(nats / 8).mean() * 8 / 15
 
 
@@ -148,7 +148,7 @@ class ConditionalGAN(WatermarkedPairs):
 
     def __init__(self, material: Material, count: int, side: int) -> None:
         super().__init__(material, count, side)
-        self.judges["pairs"] = PatchGAN(32, planes=2)
+        self.discriminators["pairs"] = PatchGAN(32, planes=2)
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert batch.clean is not None
@@ -156,10 +156,10 @@ class ConditionalGAN(WatermarkedPairs):
         made = network(batch.noisy, None).page[:, :1].clamp(1e-5, 1 - 1e-5)
         self.true_pair, self.made_pair = torch.cat([noisy, clean], 1), torch.cat([noisy, made], 1)
         return {
-            "adversarial": F.softplus(-self.judges["pairs"](self.made_pair)).mean(),
+            "adversarial": F.softplus(-self.discriminators["pairs"](self.made_pair)).mean(),
             "log loss": 100 * F.binary_cross_entropy_with_logits(made.logit(), clean),
         }
 
-    def judge(self) -> Losses:
-        true, made = self.judges["pairs"](self.true_pair), self.judges["pairs"](self.made_pair.detach())
-        return {"judge": (F.softplus(-true).mean() + F.softplus(made).mean()) / 2}
+    def discriminator_losses(self) -> Losses:
+        true, made = self.discriminators["pairs"](self.true_pair), self.discriminators["pairs"](self.made_pair.detach())
+        return {"discriminator": (F.softplus(-true).mean() + F.softplus(made).mean()) / 2}

@@ -15,7 +15,7 @@ from docclean.training.unpaired import Cycle, Variant
 
 StageName = Literal["paired", "both", "unpaired", "recogniser", "unblender", "squared error", "conditional"]
 PAPER_PACE = Pace(adam=2e-4, betas=(0.5, 0.999), clip=float("inf"))
-FAST_JUDGES = replace(PAPER_PACE, adam=1e-3, muon=0.01)
+FAST_DISCRIMINATORS = replace(PAPER_PACE, adam=1e-3, muon=0.01)
 STAGE_2_WEIGHT = 0.03
 
 
@@ -105,14 +105,14 @@ def plan_stages(
                 return with_answers(6), fast
             case "both":
                 cycle = Cycle(material, 3 * times, 128, architecture, Variant(weight=STAGE_2_WEIGHT))
-                return [*with_answers(5), cycle], replace(gentle, of_judges=FAST_JUDGES)
+                return [*with_answers(5), cycle], replace(gentle, of_discriminators=FAST_DISCRIMINATORS)
             case "recogniser":
                 real: list[Objective] = [SecondLook(material, 4 * times, real=True)] if material.lines else []
                 return [SecondLook(material, 4 * times, real=False), *real], Pace(adam=7e-4, muon=0.002)
             case "unblender":
                 return [Blends(material, 6 * times)], Pace(adam=5e-4, muon=0.003)
             case "unpaired" if architecture.generator == "fast":
-                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_judges=FAST_JUDGES)
+                pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_discriminators=FAST_DISCRIMINATORS)
                 return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE

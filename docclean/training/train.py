@@ -7,10 +7,10 @@ from dataclasses import replace
 import torch
 
 from docclean.batch.output import cannot_write
+from docclean.cleaning.cleaner import Cleaner
+from docclean.cleaning.devices import choose_device
 from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.cleaner import Cleaner
-from docclean.model.devices import choose_device
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser
 from docclean.model.unblender import Unblender

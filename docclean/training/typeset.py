@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from docclean.imaging.geometry import Box
+from docclean.imaging.pixels import Pixels
 from docclean.ocr.dictionary import dictionary
-from docclean.ocr.words import Word, joined
-from docclean.pages.geometry import Box
-from docclean.pages.pixels import Pixels
+from docclean.text import Word, joined
 from docclean.training import supplies, wording
 
 Colour = tuple[int, int, int]

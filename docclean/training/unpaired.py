@@ -53,7 +53,7 @@ def least_squares(scores: Tensor, target: float) -> Tensor:
     return (scores - target).square().mean()
 
 
-def steepness(scores: Tensor, images: Tensor) -> Tensor:
+def gradient_penalty(scores: Tensor, images: Tensor) -> Tensor:
     """The R1 and R2 penalties of Mescheder et al. A steep judge is fooled by a faint pattern, and teaches only that."""
     [slope] = torch.autograd.grad(scores.mean((1, 2, 3)).sum(), images, create_graph=True)
     return slope.square().sum((1, 2, 3)).mean()
@@ -63,11 +63,11 @@ class Cycle(Objective):
     def __init__(self, material: Material, count: int, side: int, architecture: Architecture, variant: Variant) -> None:
         super().__init__(material, count)
         self.side, self.architecture, self.variant = side, architecture, variant
-        self.dirtiers = architecture.make_generators()
+        self.backward_generators = architecture.make_generators()
         judge = partial(PatchGAN, 16, normalised=False) if architecture.generator == "fast" else PatchGAN
-        for route in range(len(self.dirtiers)):
-            self.judges.update({f"{domain} {route}": judge() for domain in ("clean", "noisy")})
-        self.histories = {name: History() for name in self.judges}
+        for route in range(len(self.backward_generators)):
+            self.discriminators.update({f"{domain} {route}": discriminator_losses() for domain in ("clean", "noisy")})
+        self.histories = {name: History() for name in self.discriminators}
         self.decoder = nn.Sequential(nn.Conv2d(EMBEDDING, 128, 1), nn.ReLU(), nn.Conv2d(128, 3 * 16, 1))
         self.shown: dict[str, tuple[Tensor, Tensor]] = {}
 
@@ -89,7 +89,7 @@ class Cycle(Objective):
         assert batch.has_lettering is not None
         noisy, clean = batch.noisy[: self.count], batch.clean[: self.count]
         route, first = (int(batch.kinds[0].argmax()), self.count) if self.architecture.routed else (0, 0)
-        dirty, kinds = self.dirtiers[route], batch.kinds[first:]
+        dirty, kinds = self.backward_generators[route], batch.kinds[first:]
         embedding = network.embed(batch.noisy[first:])  # the noisy patch gates all four passes
         cleaned, dirtied = network(noisy, embedding, route), dirty(clean, embedding)
         fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(dirtied.page.float())
@@ -98,7 +98,7 @@ class Cycle(Objective):
         cycle = F.l1_loss(clamped(noisy_again.page.float()), noisy) + F.l1_loss(
             clamped(clean_again.page.float()), clean
         )
-        fooling = [least_squares(self.judges[name](fake), 1) for name, (_, fake) in self.shown.items()]
+        fooling = [least_squares(self.discriminators[name](fake), 1) for name, (_, fake) in self.shown.items()]
         losses = {"adversarial": fooling[0] + fooling[1], "cycle": CYCLE_WEIGHT * self._easing() * cycle}
         if clean_again.lettering is not None:
             error = pixel_error(clean_again.lettering, batch.lettering) * batch.has_lettering
@@ -121,13 +121,13 @@ class Cycle(Objective):
         is_new = self.architecture.generator == "fast" and not self.architecture.lettering
         return 0.1 + 0.3 * self.progress if is_new else 1
 
-    def judge(self) -> Losses:
+    def discriminator_losses(self) -> Losses:
         verdicts, slopes = [], []
         for name, (true, fake) in self.shown.items():
             images = torch.cat([true, self.histories[name].mix(fake)])
-            scores = self.judges[name](images.requires_grad_(self.architecture.generator == "fast"))
+            scores = self.discriminators[name](images.requires_grad_(self.architecture.generator == "fast"))
             verdicts.append(least_squares(scores[: len(true)], 1) + least_squares(scores[len(true) :], 0))
             if images.requires_grad:
-                slopes.append(steepness(scores, images))
-        losses = {"judge": torch.stack(verdicts).mean()}
-        return losses | ({"judge's slope": SMOOTHNESS_WEIGHT * torch.stack(slopes).sum()} if slopes else {})
+                slopes.append(gradient_penalty(scores, images))
+        losses = {"discriminator": torch.stack(verdicts).mean()}
+        return losses | ({"gradient penalty": SMOOTHNESS_WEIGHT * torch.stack(slopes).sum()} if slopes else {})

@@ -9,7 +9,7 @@ import pandas as pd
 from docclean.batch import workers
 from docclean.batch.output import Output
 from docclean.child import ChildDied
-from docclean.errors import BadDocument, PassingFault, SetupError
+from docclean.errors import BadDocument, SetupError, TransientError
 from docclean.files import write_text
 from evaluation.paper.datasets import Sample, find_samples
 from evaluation.paper.results import Table, tables_of
@@ -27,7 +27,7 @@ def compare(
     def measure(sample: Sample) -> list[dict[str, Any]]:
         try:
             return list(workers.call("evaluation.paper.readings:measure", sample, settings, output.state / "readings"))
-        except (BadDocument, PassingFault, ChildDied) as error:
+        except (BadDocument, TransientError, ChildDied) as error:
             left_out[sample.source.name] = str(error)
             return []
 

@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont
 
-from docclean.pages.pixels import Pixels, drop_empty_colour
+from docclean.imaging.pixels import Pixels, drop_empty_colour
 
 FONTS = sorted(Path(__file__).with_name("fonts").glob("*.woff"))
 WORDS = ["ENTWURF", "BROUILLON", "BORRADOR", "Vertraulich", "PREPRINT", "Riservato", "KOPIE", "UNREVIEWED", "Utkast"]

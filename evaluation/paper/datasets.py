@@ -9,11 +9,11 @@ from random import Random
 from docclean.batch.find import TRUTH_SUFFIX, Source, dataset_of, find
 from docclean.batch.output import output_name
 from docclean.damage_kinds import KINDS
-from docclean.errors import BadDocument, PassingFault, SetupError
+from docclean.errors import BadDocument, SetupError, TransientError
 from docclean.files import write_bytes, write_text
-from docclean.ocr.words import text_of
-from docclean.pages.document import open_document, pages_in, read_page
-from docclean.pages.pixels import Pixels, to_png
+from docclean.formats.document import open_document, pages_in, read_page
+from docclean.imaging.pixels import Pixels, to_png
+from docclean.text import text_of
 from evaluation.paper.damage import damaged, watermarked
 from evaluation.truth import UnusableTruth, truth_of
 
@@ -64,7 +64,7 @@ def find_samples(root: Path, limit: int | None, all_damage: bool) -> tuple[list[
             try:
                 for sample, is_clean in _samples_in(source):
                     datasets[sample.dataset, is_clean].append(sample)
-            except (BadDocument, PassingFault, UnusableTruth) as error:
+            except (BadDocument, TransientError, UnusableTruth) as error:
                 left_out[source.name] = str(error)
     samples = []
     for (name, is_clean), found in datasets.items():
@@ -126,5 +126,5 @@ def _clean_samples(folder: Path, target: Path, limit: int | None) -> Iterator[tu
 def _named_errors(source: Source) -> list[tuple[Sample, bool]]:
     try:
         return _samples_in(source)
-    except (BadDocument, PassingFault, UnusableTruth) as error:
+    except (BadDocument, TransientError, UnusableTruth) as error:
         raise SetupError(f"{source.name}: {error}") from error

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from docclean.batch.work import load_cleaner
+from docclean.cleaning.cleaner import Cleaner
 from docclean.damage_kinds import KINDS
 from docclean.files import atomic
-from docclean.model.cleaner import Cleaner
+from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.generators import Gate
 from docclean.model.network import PATCH
 from docclean.model.planes import send
-from docclean.pages.pixels import Pixels, to_grey, to_rgb
 from docclean.training.typeset import typeset
 from evaluation.paper.damage import damaged
 from evaluation.paper.datasets import Sample

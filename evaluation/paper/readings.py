@@ -15,17 +15,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from docclean.batch.page_reader import PageReader
 from docclean.batch.settings import Settings
 from docclean.batch.work import load_cleaner
 from docclean.errors import SetupError
 from docclean.files import write_text
+from docclean.formats.page import Page
+from docclean.imaging.measure import at_working_scale
+from docclean.imaging.pixels import Pixels, to_grey, to_png
 from docclean.model.catalogue import fingerprint
 from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
-from docclean.ocr.words import text_of
-from docclean.pages.measure import at_working_scale
-from docclean.pages.page import Page
-from docclean.pages.pixels import Pixels, to_grey, to_png
+from docclean.pipeline.page_reader import PageReader
+from docclean.text import text_of
 from evaluation.metrics import count_against, mismatch, psnr
 from evaluation.paper.datasets import Loaded, Sample
 from evaluation.paper.settings import Baseline, EvaluationSettings

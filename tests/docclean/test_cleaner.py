@@ -12,14 +12,14 @@ from safetensors.torch import save_file
 from docclean import Cleaner
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
+from docclean.imaging.pixels import to_grey, to_rgb
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.int8 import Int8Convolution
 from docclean.model.network import Architecture, Network
 from docclean.model.planes import changed_within, shuffled
 from docclean.model.recogniser import Strips
 from docclean.ocr.tesseract import Tesseract
-from docclean.ocr.words import text_of
-from docclean.pages.pixels import to_grey, to_rgb
+from docclean.text import text_of
 from docclean.training import supplies
 from evaluation.metrics import count_against, psnr
 from evaluation.paper.damage import damaged

@@ -15,8 +15,8 @@ from docclean.batch import plan
 from docclean.batch.output import Output
 from docclean.batch.run import read_shard
 from docclean.child import Child, ChildDied, ChildTimedOut
-from docclean.errors import BadDocument, OutputError, PassingFault, SetupError
-from docclean.pages.document import open_document
+from docclean.errors import BadDocument, OutputError, SetupError, TransientError
+from docclean.formats.document import open_document
 from tests.helpers import TEXT, page, process, scan_pdf, wait_until
 
 SHEETS = [f"Sheet {word} of the harbour lease" for word in ("one", "two", "three", "four", "five", "six")]
@@ -224,8 +224,8 @@ def test_the_limits_are_above_what_users_bring(source, monkeypatch):
 
 def test_a_child_passes_on_errors_and_survives_them():
     child = Child({})
-    with pytest.raises(PassingFault, match="cause remedy"):
-        child.call(exec, "from docclean.errors import PassingFault; raise PassingFault('cause', 'remedy')")
+    with pytest.raises(TransientError, match="cause remedy"):
+        child.call(exec, "from docclean.errors import TransientError; raise TransientError('cause', 'remedy')")
     assert child.call(max, 1, 2) == 2
     with pytest.raises(ChildTimedOut):
         child.call(time.sleep, 60, timeout=0.1)

@@ -8,13 +8,13 @@ from PIL import Image
 
 from docclean.batch.output import output_name, pdf_name
 from docclean.batch.shards import cut_shards
-from docclean.ocr.words import Word
-from docclean.pages.document import open_document
-from docclean.pages.geometry import bounds, rotation
-from docclean.pages.layout import PageLayout
-from docclean.pages.measure import measure_skew, measure_text, quick_ems, working_scale
-from docclean.pages.pixels import shrink, turn
-from docclean.pages.searchable import write_searchable
+from docclean.formats.document import open_document
+from docclean.formats.layout import PageLayout
+from docclean.formats.searchable import write_searchable
+from docclean.imaging.geometry import bounds, rotation
+from docclean.imaging.measure import measure_skew, measure_text, quick_ems, working_scale
+from docclean.imaging.pixels import shrink, turn
+from docclean.text import Word
 from tests.helpers import TEXT, page
 
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from docclean.batch.output import Output
-from docclean.pages import image_file  # noqa: F401  (registers HEIF)
+from docclean.formats import image_file  # noqa: F401  (registers HEIF)
 from docclean.training import supplies
 from tests.helpers import TEXT, encoded, page, process, scan_pdf
 

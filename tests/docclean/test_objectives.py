@@ -15,7 +15,7 @@ from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import clamped
 from docclean.training.pruning import pruned
 from docclean.training.systems import SYSTEMS
-from docclean.training.unpaired import Cycle, History, Variant, steepness
+from docclean.training.unpaired import Cycle, History, Variant, gradient_penalty
 
 MOE = SYSTEMS["moe"].architecture
 
@@ -37,10 +37,10 @@ def reached(loss, network, cycle):
         "C": network.embedder.classifier,
         "H": network.generators[0].stem,
         "G_H": network.generators[0].blocks[0].gate,
-        "F": cycle.dirtiers[0].stem,
-        "G_F": cycle.dirtiers[0].blocks[0].gate,
-        "D_Y": cycle.judges["clean 0"],
-        "D_X": cycle.judges["noisy 0"],
+        "F": cycle.backward_generators[0].stem,
+        "G_F": cycle.backward_generators[0].blocks[0].gate,
+        "D_Y": cycle.discriminators["clean 0"],
+        "D_X": cycle.discriminators["noisy 0"],
     }
     firsts = [list(part.parameters())[-2 if name.startswith("D") else -1] for name, part in parts.items()]
     gradients = torch.autograd.grad(loss, firsts, allow_unused=True, retain_graph=True)
@@ -51,7 +51,7 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
     network, cycle, batch = make()
     embedded, passes = [], []
     network.embedder.register_forward_hook(lambda _, inputs, output: embedded.append((inputs[0], output)))
-    for name, generator in (("H", network.generators[0]), ("F", cycle.dirtiers[0])):
+    for name, generator in (("H", network.generators[0]), ("F", cycle.backward_generators[0])):
         generator.register_forward_hook(
             lambda _, inputs, output, name=name: passes.append((name, *inputs, output.page))
         )
@@ -66,8 +66,8 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
 def test_each_term_has_the_papers_value_but_for_the_fast_generators_lighter_weights():
     network, cycle, batch = make()
     x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
-    forward, backward = network.generators[0], cycle.dirtiers[0]
-    judge_y, judge_x = cycle.judges["clean 0"], cycle.judges["noisy 0"]
+    forward, backward = network.generators[0], cycle.backward_generators[0]
+    judge_y, judge_x = cycle.discriminators["clean 0"], cycle.discriminators["noisy 0"]
 
     def through(generator, image):
         return generator(image, embedding).page.clamp(0, 1)
@@ -81,14 +81,14 @@ def test_each_term_has_the_papers_value_but_for_the_fast_generators_lighter_weig
         * ((through(backward, fake_y) - x).abs().mean() + (through(forward, fake_x) - y).abs().mean()),
         "gate norm": 0.1 * 0.4 / 20 * sum(gate.mean() for gate in gates),
         "classifier": F.cross_entropy(network.classify(embedding), batch.kinds.argmax(1)),
-        "judge": sum(
+        "discriminator": sum(
             ((d(true) - 1) ** 2 + d(fake) ** 2).mean() for d, true, fake in [(judge_y, y, fake_y), (judge_x, x, fake_x)]
         )
         / 2,
     }
     assert len(gates) == 18
-    losses = cycle(network, batch) | cycle.judge()
-    del losses["judge's slope"]
+    losses = cycle(network, batch) | cycle.discriminator_losses()
+    del losses["gradient penalty"]
     assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
         {n: v.item() for n, v in wanted.items()}, rel=1e-4
     )
@@ -96,33 +96,33 @@ def test_each_term_has_the_papers_value_but_for_the_fast_generators_lighter_weig
 
 def test_each_loss_reaches_its_own_parameters():
     network, cycle, batch = make()
-    losses = cycle(network, batch) | cycle.judge()
+    losses = cycle(network, batch) | cycle.discriminator_losses()
     generators = {"E", "H", "G_H", "F", "G_F"}
     assert {name: reached(loss, network, cycle) for name, loss in losses.items()} == {
         "adversarial": generators | {"D_X", "D_Y"},
         "cycle": generators,
         "gate norm": {"E", "G_H", "G_F"},
         "classifier": {"E", "C"},
-        "judge": {"D_X", "D_Y"},
-        "judge's slope": {"D_X", "D_Y"},
+        "discriminator": {"D_X", "D_Y"},
+        "gradient penalty": {"D_X", "D_Y"},
     }
 
 
 def test_the_papers_generator_has_the_papers_weights_and_no_further_term():
     network, cycle, batch = make(SYSTEMS["moe-resnet"].architecture)
     x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
-    forward, backward = (partial(each[0], embedding=embedding) for each in (network.generators, cycle.dirtiers))
-    losses = cycle(network, batch) | cycle.judge()
-    assert set(losses) == {"adversarial", "cycle", "gate norm", "classifier", "judge"}
+    forward, backward = (partial(each[0], embedding=embedding) for each in (network.generators, cycle.backward_generators))
+    losses = cycle(network, batch) | cycle.discriminator_losses()
+    assert set(losses) == {"adversarial", "cycle", "gate norm", "classifier", "discriminator"}
     there_and_back = F.l1_loss(backward(forward(x).page).page, x) + F.l1_loss(forward(backward(y).page).page, y)
     assert losses["cycle"].item() == pytest.approx(10 * there_and_back.item(), rel=1e-4)
     gates = forward(x).gates + backward(y).gates
     assert losses["gate norm"].item() == pytest.approx(0.1 * sum(gate.mean().item() for gate in gates), rel=1e-4)
 
 
-def test_steepness_is_the_squared_slope_of_each_images_score():
+def test_gradient_penalty_is_the_squared_slope_of_each_images_score():
     images = torch.rand(2, 1, 2, 2, requires_grad=True)
-    assert steepness(8 * images, images).item() == 4 * (8 / 4) ** 2
+    assert gradient_penalty(8 * images, images).item() == 4 * (8 / 4) ** 2
 
 
 def test_pruning_idle_experts_changes_nothing_and_those_that_stay_can_learn_again():

@@ -10,18 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from docclean.batch.page_reader import PageReader
 from docclean.batch.settings import Settings
-from docclean.errors import PassingFault, SetupError
+from docclean.errors import SetupError, TransientError
+from docclean.formats.page import Page
+from docclean.imaging.measure import TextSize
 from docclean.model.recogniser import Recogniser
 from docclean.ocr import tesseract
 from docclean.ocr.decoding import decode
 from docclean.ocr.merge import holds_text, merge
 from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
-from docclean.ocr.words import Word, text_of, words_of
-from docclean.pages.measure import TextSize
-from docclean.pages.page import Page
+from docclean.pipeline.page_reader import PageReader
+from docclean.text import Word, text_of, words_of
 from docclean.training import supplies
 from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
@@ -51,13 +51,13 @@ def test_a_resident_tesseract_that_crashes_is_replaced():
     assert text_of(Tesseract().read(GREY)) == TEXT + "\n"
 
 
-def test_a_tesseract_that_always_crashes_is_a_passing_fault(tmp_path, monkeypatch):
+def test_a_tesseract_that_always_crashes_is_a_transient_error(tmp_path, monkeypatch):
     tesseract.installed_languages()
     script = f'#!/bin/sh\n[ "$1" = --version ] && exec {shutil.which("tesseract")} "$1"\nkill -SEGV $$\n'
     (tmp_path / "tesseract").write_text(script)
     (tmp_path / "tesseract").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    with pytest.raises(PassingFault, match="crashed twice"):
+    with pytest.raises(TransientError, match="crashed twice"):
         Tesseract(engine="command").read(GREY)
 
 
@@ -217,7 +217,7 @@ def test_only_a_figure_that_was_cut_at_its_point_is_joined(first, rest, left, to
 
 
 def test_a_misjudged_text_size_is_corrected_from_the_raw_reading(cleaner, monkeypatch):
-    monkeypatch.setattr("docclean.batch.page_reader.measure_text", lambda pixels: TextSize(400, False))
+    monkeypatch.setattr("docclean.pipeline.page_reader.measure_text", lambda pixels: TextSize(400, False))
     assert PageReader(cleaner, Settings())(Page(GREY, None)).texts.cleaned == TEXT + "\n"
 
 
@@ -235,6 +235,6 @@ def test_no_compare_reads_the_raw_page_only_when_unsure_and_not_speckled(cleaner
     reader = PageReader(cleaner, Settings(compare=False))
     assert reader(Page(GREY, None)).texts.raw is None
     assert reader(Page(np.asarray(page(em=6, size=(200, 60))), None)).texts.raw is not None
-    monkeypatch.setattr("docclean.batch.page_reader.NEEDS_RAW_READING", -1)
+    monkeypatch.setattr("docclean.pipeline.page_reader.NEEDS_RAW_READING", -1)
     assert reader(Page(GREY, None)).texts.raw is not None
     assert reader(Page(damaged(GREY, "salt_pepper", 3, Random(0)), None)).texts.raw is None

@@ -5,7 +5,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from docclean.model.tiling import CELL, DUST, HALO, all_cells, inked_cells, plan_patches, plan_tiles
+from docclean.cleaning.tiling import CELL, DUST, HALO, all_cells, inked_cells, plan_patches, plan_tiles
 
 sides = st.integers(1, 1500)
 blots = st.lists(st.tuples(sides, sides, sides, sides, st.sampled_from([cv2.FILLED, 4])), max_size=6)

@@ -15,7 +15,7 @@ from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.recogniser import cut_strips, window_around
 from docclean.ocr.tesseract import installed_languages
-from docclean.ocr.words import Word
+from docclean.text import Word
 from docclean.training import labelling
 from docclean.training.damage import Damage
 from docclean.training.settings import SystemName, TrainingSettings
@@ -126,8 +126,8 @@ def test_the_critic_reads_as_tesseract_does():
     plane, truth = torch.tensor(np.asarray(page()))[None], TEXT.split("\n")[0]
     # The short strip is padded to the long one's width, which must not matter.
     strips = cut_strips([plane] * 2, [window_around((40, 48, 630, 86)), window_around((40, 48, 105, 78))])
-    assert critic.surprise(critic(strips), strips.frames, [truth, "The"]).max() < 2
-    assert critic.surprise(critic(strips), strips.frames, [truth.replace("415", "476"), "Tho"]).min() > 4
+    assert critic.ctc_loss(critic(strips), strips.frames, [truth, "The"]).max() < 2
+    assert critic.ctc_loss(critic(strips), strips.frames, [truth.replace("415", "476"), "Tho"]).min() > 4
 
 
 def test_a_transcription_in_capitals_corrects_words_and_keeps_their_case():

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from docclean.model.digital import without_dust
-from docclean.pages.pixels import to_grey
+from docclean.cleaning.digital import without_dust
+from docclean.imaging.pixels import to_grey
 from docclean.training import supplies
 from docclean.training.damage import Damage
 from evaluation.metrics import psnr

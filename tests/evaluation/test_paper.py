@@ -7,10 +7,10 @@ import pymupdf
 import pytest
 from PIL import Image
 
+from docclean.imaging.measure import at_working_scale
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Architecture, Network
 from docclean.ocr.dictionary import is_word
-from docclean.pages.measure import at_working_scale
 from docclean.training import damage as training_damage
 from docclean.training import supplies
 from evaluation.paper import damage, readings

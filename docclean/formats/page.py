@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from docclean.ocr.words import Reading
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
+from docclean.text import Reading
 
 
 @dataclass(frozen=True)

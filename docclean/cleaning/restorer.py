@@ -14,16 +14,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from docclean.cleaning.devices import choose_device, fastest_precision, int8_is_fastest
+from docclean.cleaning.digital import is_spared
+from docclean.cleaning.finishing import without_traces
+from docclean.cleaning.groups import in_threads
+from docclean.cleaning.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
 from docclean.damage_kinds import KINDS
-from docclean.model.devices import choose_device, fastest_precision, int8_is_fastest
-from docclean.model.digital import is_spared
-from docclean.model.finishing import without_traces
-from docclean.model.groups import in_threads
+from docclean.imaging.pixels import Pixels, is_bilevel, to_grey
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
 from docclean.model.planes import changed_within, green, grown, in_colour, send, to_bytes, to_host
-from docclean.model.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
-from docclean.pages.pixels import Pixels, is_bilevel, to_grey
 
 TILE_PIXELS = {"cpu": 4_000_000, "cuda": 10_000_000}
 BATCH_PIXELS = {"cpu": 0, "cuda": 80_000_000}  # a CPU gains nothing from batches, and its sums would vary with them

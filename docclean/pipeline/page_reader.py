@@ -9,20 +9,20 @@ from functools import cached_property
 
 import numpy as np
 
-from docclean.batch.record import Facts, Texts
 from docclean.batch.settings import Settings
-from docclean.model.cleaner import Cleaner
-from docclean.model.restorer import Restoration
+from docclean.cleaning.cleaner import Cleaner
+from docclean.cleaning.restorer import Restoration
+from docclean.formats.layout import PageLayout
+from docclean.formats.page import Page
+from docclean.imaging.geometry import Matrix, deskew, rotation, scaling
+from docclean.imaging.measure import BEST_EMS, TextSize, measure_skew, measure_text, quick_ems, working_scale
+from docclean.imaging.pixels import Pixels, rescale, to_grey, turn
 from docclean.ocr import orientation
 from docclean.ocr.merge import holds_text, merge, unsure_share
 from docclean.ocr.second_look import SecondLook
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
-from docclean.ocr.words import SURE, Reading, confidence_of, moved, text_of, words_of
-from docclean.pages.geometry import Matrix, deskew, rotation, scaling
-from docclean.pages.layout import PageLayout
-from docclean.pages.measure import BEST_EMS, TextSize, measure_skew, measure_text, quick_ems, working_scale
-from docclean.pages.page import Page
-from docclean.pages.pixels import Pixels, rescale, to_grey, turn
+from docclean.pipeline.record import Facts, Texts
+from docclean.text import SURE, Reading, confidence_of, moved, text_of, words_of
 
 NEEDS_RAW_READING = 0.4  # the share of unsure words past which --no-compare reads the raw page after all
 SPECKLED = 0.5  # of the inked area

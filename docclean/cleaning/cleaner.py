@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from docclean.cleaning.digital import without_dust, without_marks
+from docclean.cleaning.finishing import at_original_size
+from docclean.cleaning.groups import in_groups, in_threads
+from docclean.cleaning.restorer import Restoration, Restorer
+from docclean.imaging.measure import measure_text, working_scale
+from docclean.imaging.pixels import Pixels, from_pillow, rescale
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.digital import without_dust, without_marks
-from docclean.model.finishing import at_original_size
-from docclean.model.groups import in_groups, in_threads
-from docclean.model.restorer import Restoration, Restorer
 from docclean.model.unblender import Unblender
-from docclean.pages.measure import measure_text, working_scale
-from docclean.pages.pixels import Pixels, from_pillow, rescale
 
 BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 

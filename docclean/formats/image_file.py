@@ -9,9 +9,9 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps
 from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
+from docclean.formats.page import Page
+from docclean.imaging.pixels import Pixels, drop_empty_colour, from_pillow, is_bilevel, resize, stretched
 from docclean.limits import MAX_PAGES, check_pixels
-from docclean.pages.page import Page
-from docclean.pages.pixels import Pixels, drop_empty_colour, from_pillow, is_bilevel, resize, stretched
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # check_pixels applies our own limit, before decoding

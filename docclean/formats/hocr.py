@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from jinja2 import Environment, PackageLoader
 
-from docclean.ocr.words import box_of
-from docclean.pages.geometry import Box
-from docclean.pages.layout import PageLayout
+from docclean.formats.layout import PageLayout
+from docclean.imaging.geometry import Box
+from docclean.text import box_of
 
 
 def _bbox(box: Box, layout: PageLayout) -> str:

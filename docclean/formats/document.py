@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from docclean.errors import BadDocument, DoccleanError, PassingFault
+from docclean.errors import BadDocument, DoccleanError, TransientError
+from docclean.formats.image_file import ImageFile
+from docclean.formats.page import Page
+from docclean.formats.pdf_file import PdfFile
 from docclean.limits import check_pages
-from docclean.pages.image_file import ImageFile
-from docclean.pages.page import Page
-from docclean.pages.pdf_file import PdfFile
 
 Document = PdfFile | ImageFile
 
@@ -21,7 +21,7 @@ def blaming_the_file() -> Iterator[None]:
         raise
     except Exception as error:  # decoders raise nearly every type there is
         if isinstance(error, OSError) and error.errno not in (None, 22):
-            raise PassingFault(
+            raise TransientError(
                 f"The file could not be read: {error.strerror}.", "Check that it is still there and readable."
             ) from error
         raise BadDocument(

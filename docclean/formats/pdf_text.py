@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pymupdf
 
-from docclean.ocr.words import Reading, Word
+from docclean.text import Reading, Word
 
 INVISIBLE = 3  # the text rendering mode of an OCR layer
 # Ligatures are spelled out, and a glyph with no Unicode value gives U+FFFD.

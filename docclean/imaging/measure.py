@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels, is_bilevel, rescale, shrink, to_grey
+from docclean.imaging.pixels import Pixels, is_bilevel, rescale, shrink, to_grey
 
 TARGET_EM = 38
 MAX_ENLARGEMENT = 4.5

@@ -3,7 +3,7 @@
 import csv
 from dataclasses import dataclass, replace
 
-from docclean.pages.geometry import Box, Matrix, bounds
+from docclean.imaging.geometry import Box, Matrix, bounds
 
 SURE = 80
 

@@ -11,8 +11,8 @@ import pymupdf
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from docclean.ocr.words import Reading, box_of
-from docclean.pages.geometry import Matrix
+from docclean.imaging.geometry import Matrix
+from docclean.text import Reading, box_of
 
 FONT_NAME = "DoccleanText"
 ADVANCE, ASCENT = 0.5, 0.8  # in ems

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels, rescale
+from docclean.imaging.pixels import Pixels, rescale
 
 CELL = 16
 STRIDE = 32  # of the network, which a tile's sides are multiples of

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from docclean.model.tiling import WHITE
-from docclean.pages.pixels import Pixels, resize, to_grey
+from docclean.cleaning.tiling import WHITE
+from docclean.imaging.pixels import Pixels, resize, to_grey
 
 
 def without_traces(restored: Pixels, given: Pixels) -> Pixels:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.pages.pixels import Pixels
+from docclean.imaging.pixels import Pixels
 
 Matrix = NDArray[np.floating]
 Box = tuple[float, float, float, float]

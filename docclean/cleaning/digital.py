@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from torch.nn import functional as F
 
+from docclean.cleaning.tiling import WHITE, all_cells, plan_tiles
+from docclean.imaging.pixels import Pixels, to_grey
 from docclean.model.planes import in_colour, send, to_bytes, to_host
-from docclean.model.tiling import WHITE, all_cells, plan_tiles
 from docclean.model.unblender import Unblender
-from docclean.pages.pixels import Pixels, to_grey
 
 SPARED = 0.4  # of the inked area: few scans have a quarter that needs no change, and most rendered pages have over half
 GHOST = 10  # grey levels

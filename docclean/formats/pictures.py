@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image, TiffImagePlugin
 
-from docclean.pages.pixels import Pixels, from_pillow, is_bilevel
+from docclean.imaging.pixels import Pixels, from_pillow, is_bilevel
 
 JPEG_QUALITIES = (90, 80, 65, 50, 35, 20)
 COLOUR_SPACES = {"L": "/DeviceGray", "1": "/DeviceGray", "RGB": "/DeviceRGB", "CMYK": "/DeviceCMYK"}

@@ -9,15 +9,15 @@ import pymupdf
 from PIL import ExifTags
 from pymupdf import mupdf
 
-from docclean.pages import pictures
-from docclean.pages.document import Document
-from docclean.pages.geometry import Matrix, scaling
-from docclean.pages.image_file import ImageFile
-from docclean.pages.layout import PageLayout
-from docclean.pages.pdf_text import live_text
-from docclean.pages.pictures import Picture
-from docclean.pages.pixels import is_bilevel
-from docclean.pages.text_layer import FONT_NAME, add_font, add_object, text_commands, transform
+from docclean.formats import pictures
+from docclean.formats.document import Document
+from docclean.formats.image_file import ImageFile
+from docclean.formats.layout import PageLayout
+from docclean.formats.pdf_text import live_text
+from docclean.formats.pictures import Picture
+from docclean.formats.text_layer import FONT_NAME, add_font, add_object, text_commands, transform
+from docclean.imaging.geometry import Matrix, scaling
+from docclean.imaging.pixels import is_bilevel
 
 PICTURE_NAME = "DoccleanPage"
 # From PDF's unit square for an image to a unit page with y downward, for each EXIF orientation.

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from docclean.pages.pixels import Pixels, rescale, shrink, to_grey, to_rgb
+from docclean.imaging.pixels import Pixels, rescale, shrink, to_grey, to_rgb
 
 VIEWS = ("before", "after", "removed")
 PREVIEW_PIXELS = 1_100_000

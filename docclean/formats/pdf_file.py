@@ -7,11 +7,11 @@ import numpy as np
 import pymupdf
 
 from docclean.errors import BadDocument
+from docclean.formats.page import Page
+from docclean.formats.pdf_text import live_text
+from docclean.imaging.pixels import Pixels, drop_empty_colour
 from docclean.limits import check_pixels
-from docclean.ocr.words import words_of
-from docclean.pages.page import Page
-from docclean.pages.pdf_text import live_text
-from docclean.pages.pixels import Pixels, drop_empty_colour
+from docclean.text import words_of
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import TypeAdapter
 
-from docclean.ocr.words import Reading, interleaved, moved
-from docclean.pages.geometry import Matrix, scaling
+from docclean.imaging.geometry import Matrix, scaling
+from docclean.text import Reading, interleaved, moved
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Running a network on pages: devices, tiling and finishing."""

@@ -1,0 +1,1 @@
+"""Reading PDFs and images, and writing searchable PDFs and hOCR."""

@@ -1,0 +1,1 @@
+"""Pixels: paper, scale, skew and previews."""

@@ -1,1 +1,0 @@
-"""Reading PDFs and images, page geometry, and writing searchable PDFs."""

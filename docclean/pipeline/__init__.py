@@ -1,0 +1,1 @@
+"""The path of a page. It knows no ledger."""
