@@ -74,7 +74,7 @@ def serve(descriptor: int) -> None:
     try:
         while True:
             connection.send(_answer(*connection.recv()))
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)
 
 

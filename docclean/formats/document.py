@@ -17,7 +17,7 @@ Document = PdfFile | ImageFile
 def blaming_the_file() -> Iterator[None]:
     try:
         yield
-    except (DoccleanError, MemoryError):
+    except DoccleanError, MemoryError:
         raise
     except Exception as error:  # decoders raise nearly every type there is
         if isinstance(error, OSError) and error.errno not in (None, 22):

@@ -19,8 +19,8 @@ class PatchGAN(nn.Module):
         for layer in self.layers:
             if isinstance(layer, nn.Conv2d) and not normalised:
                 nn.init.kaiming_normal_(layer.weight, 0.2)
-        self.layers.append(nn.Conv2d(width * 8, 1, 4, 1, 1))
+        self.head = nn.Conv2d(width * 8, 1, 4, 1, 1)
         self.normalised = normalised
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.layers(image * 2 - 1 if self.normalised else 2 - image * 2).float()
+        return self.head(self.layers(image * 2 - 1 if self.normalised else 2 - image * 2)).float()

@@ -9,7 +9,7 @@ from docclean.damage_kinds import KINDS
 from docclean.model.baselines import DEGAN, REDNet
 from docclean.model.embedder import Embedder
 from docclean.model.generators import EXPERTS, FastGenerator, Generated, ResNetGenerator
-from docclean.model.recogniser import Recogniser
+from docclean.model.recogniser import Alphabet, Recogniser
 from docclean.model.unblender import Unblender
 
 PATCH = 256
@@ -54,7 +54,7 @@ class Network(nn.Module):
         needs_embedder = architecture.gated or architecture.routed
         self.embedder = Embedder(per_cell=architecture.generator == "fast") if needs_embedder else None
         self.generators = architecture.make_generators(architecture.lettering)
-        self.recogniser = Recogniser(architecture.characters) if architecture.characters else None
+        self.recogniser = Recogniser(Alphabet.of(architecture.characters)) if architecture.characters else None
         self.unblender = Unblender() if architecture.unblender else None
 
     def embed(self, noisy: Tensor) -> Tensor | None:

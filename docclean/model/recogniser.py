@@ -1,9 +1,11 @@
-"""Tesseract's English line recogniser, rebuilt in torch.
+"""Tesseract's line recogniser, rebuilt in torch.
 
-Its network is [1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c111]. With Tesseract's weights it is a critic that
-gradients pass through. Tuned, it takes the second look at unsure lines, and sees the scan beside its lettering.
+For English its network is [1,36,0,1 Ct3,3,16 Mp3,3 Lfys48 Lfx96 Lrx96 Lfx192 O1c111]; other languages differ in their
+sizes. With Tesseract's weights it is a critic that gradients pass through. Tuned, it takes the second look at unsure
+lines, and sees the scan beside its lettering.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from docclean.imaging.geometry import Box
 from docclean.model.generators import zeroed
 
 HEIGHT = 36
+LSTM_SIZES = 48, 96, 96, 192
 FRAME = 3  # pixels for each output
 
 
@@ -27,12 +30,30 @@ class Strips(NamedTuple):
     """(N,): outputs before the padding."""
 
 
+class Alphabet(NamedTuple):
+    spellings: dict[str, tuple[int, ...]]
+    """The outputs that stand for each character."""
+    blank: int
+    outputs: int
+
+    @classmethod
+    def of(cls, characters: str) -> "Alphabet":
+        """One output for each, and then the blank."""
+        return cls({letter: (code,) for code, letter in enumerate(characters)}, len(characters), len(characters) + 1)
+
+    def can_spell(self, text: str) -> bool:
+        return all(character in self.spellings for character in text)
+
+    def spell(self, text: str) -> list[int]:
+        """From the left, as it is seen."""
+        right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
+        return [code for character in (text[::-1] if right_to_left else text) for code in self.spellings[character]]
+
+
 class Recogniser(nn.Module):
-    def __init__(self, characters: str) -> None:
+    def __init__(self, alphabet: Alphabet, lstm_sizes: Sequence[int] = LSTM_SIZES, height: int = HEIGHT) -> None:
         super().__init__()
-        self.characters = characters
-        self.codes = {character: code for code, character in enumerate(characters)}
-        self.blank = len(characters)
+        self.alphabet, self.height = alphabet, height
         self.convolution = nn.Conv2d(1, 16, 3)
         correction = zeroed(nn.Conv2d(32, 16, 1, bias=False))
         self.beside_scan = nn.Sequential(
@@ -46,12 +67,12 @@ class Recogniser(nn.Module):
             nn.ReLU(),
             zeroed(nn.Conv2d(192, 2 * 96, 1, bias=False)),
         )
-        sizes = (16, 48, 96, 96, 192)
+        sizes = (16, *lstm_sizes)
         self.lstms = nn.ModuleList(nn.LSTM(*pair, batch_first=True) for pair in zip(sizes, sizes[1:]))
-        self.output = nn.Linear(sizes[-1], len(characters) + 1)
+        self.output = nn.Linear(sizes[-1], alphabet.outputs)
 
     def forward(self, strips: Strips) -> Tensor:
-        """Log-probabilities: (N, W / 3, characters + 1)."""
+        """Log-probabilities: (N, W / 3, outputs)."""
         x = F.max_pool2d(self.convolution(F.pad(strips.pixels[:, :1] * 2 - 1, (1,) * 4, value=1)), FRAME).tanh()
         early = late = x.new_zeros(())
         if strips.pixels.shape[1] == 2:
@@ -66,14 +87,12 @@ class Recogniser(nn.Module):
         x = self.lstms[2](x)[0].take_along_dim(backwards, 1) + late
         return self.output(self.lstms[3](x)[0]).float().log_softmax(-1)
 
-    def can_spell(self, text: str) -> bool:
-        return all(character in self.codes for character in text)
-
     def ctc_loss(self, scores: Tensor, frames: Tensor, texts: Sequence[str], forgiving: bool = False) -> Tensor:
         """The CTC loss of each text in nats: (N,). A text too long for its frames costs nothing if `forgiving`."""
-        lengths = torch.tensor([len(text) for text in texts])
-        codes = torch.tensor([self.codes[letter] for letter in "".join(texts)], dtype=torch.long, device=scores.device)
-        return F.ctc_loss(scores.transpose(0, 1), codes, frames, lengths, self.blank, "none", forgiving)
+        spelled = list(map(self.alphabet.spell, texts))
+        codes = torch.tensor([code for text in spelled for code in text], dtype=torch.long, device=scores.device)
+        lengths = torch.tensor(list(map(len, spelled)))
+        return F.ctc_loss(scores.transpose(0, 1), codes, frames, lengths, self.alphabet.blank, "none", forgiving)
 
 
 def window_around(box: Box, above: float = 0.5, below: float = 0.5) -> Box:
@@ -83,20 +102,30 @@ def window_around(box: Box, above: float = 0.5, below: float = 0.5) -> Box:
     return left - 5, bottom - tall * (1.03 + 0.2 * above) - 2, right + 6, bottom + tall * (0.03 + 0.24 * below) + 2
 
 
-def cut_strips(planes: Sequence[Tensor], windows: Sequence[Box]) -> Strips:
-    """Scale one window of each (1 or 2, H, W) image to the recogniser's height. Gradients pass."""
-    strips = []
-    for plane, window in zip(planes, windows):
-        left, top, right, bottom = (round(side) for side in window)
-        part = plane[None, :, max(top, 0) : bottom, max(left, 0) : right]
-        part = part / 255 if part.dtype == torch.uint8 else part.float()
-        margins = max(-left, 0), max(right - plane.shape[2], 0), max(-top, 0), max(bottom - plane.shape[1], 0)
-        size = HEIGHT, FRAME * max(round((right - left) * HEIGHT / (bottom - top) / FRAME), 2)
-        strip = F.interpolate(F.pad(part, margins, "replicate"), size, mode="bilinear", antialias=True)[0]
-        if len(strip) == 2:
-            ink, paper = strip[1, ::2, ::2].quantile(strip.new_tensor([0.02, 0.8]))
-            strip = torch.stack([strip[0], ((strip[1] - paper) / (paper - ink).clamp(min=0.1) + 1).clamp(-0.3, 1.3)])
-        strips.append(strip)
-    width = -(-max(strip.shape[2] for strip in strips) // 48) * 48  # few distinct sizes keep kernels cached
-    padded = [F.pad(strip, (0, width - strip.shape[2]), value=1) for strip in strips]
-    return Strips(torch.stack(padded), torch.tensor([strip.shape[2] // FRAME for strip in strips]))
+def cut_strips(images: Tensor, windows: Sequence[tuple[int, Box]], height: int = HEIGHT) -> Strips:
+    """Scale windows of (N, 1 or 2, H, W) images to the recogniser's height, all in one call. Gradients pass.
+
+    Each window comes with the index of its image.
+    """
+    count, planes, rows, columns = images.shape
+    sides = torch.tensor([(index, *box) for index, box in windows], dtype=torch.float32)
+    frames = ((sides[:, 3] - sides[:, 1]) * height / (sides[:, 4] - sides[:, 2]) / FRAME).round().clamp(min=2).long()
+    width = -(-FRAME * int(frames.max()) // 48) * 48  # few distinct sizes keep kernels cached
+    index, left, top, right, bottom = sides.to(images.device).T[..., None]
+    # Two samples for each pixel, either way, stand in for an antialiasing filter.
+    down, across = ((torch.arange(2 * side, device=images.device) + 0.5) / 2 for side in (height, width))
+    across = across / (FRAME * frames.to(images.device)[:, None])
+    ys = (top + down / height * (bottom - top)).clamp(0.5, rows - 0.5) + index * rows
+    xs = left + across * (right - left)
+    grid = torch.stack(torch.broadcast_tensors(xs[:, None] / columns, ys[:, :, None] / (count * rows)), 3) * 2 - 1
+    stacked = images.float().transpose(0, 1).reshape(1, planes, count * rows, columns)
+    sampled = F.grid_sample(stacked, grid.flatten(0, 1)[None], padding_mode="border", align_corners=False)
+    strips = F.avg_pool2d(sampled, 2)[0].unflatten(1, (len(windows), height)).transpose(0, 1)
+    padding = (across[:, ::2] > 1)[:, None, None]
+    if planes == 2:
+        scan = strips[:, 1:].detach().masked_fill(padding, torch.nan)[..., ::2, ::2].flatten(1)
+        ink, paper = scan.nanquantile(scan.new_tensor([0.02, 0.8]), 1)[..., None, None]
+        strips = torch.stack(
+            [strips[:, 0], ((strips[:, 1] - paper) / (paper - ink).clamp(min=0.1) + 1).clamp(-0.3, 1.3)], 1
+        )
+    return Strips(strips.masked_fill(padding, 1), frames)

@@ -27,12 +27,12 @@ class Glyph(NamedTuple):
 def decode(scores: Tensor, recogniser: Recogniser, box: Box, window: Box) -> Iterator[Word]:
     """`scores` is one line of the recogniser's output. A word is as sure as its least sure character."""
     peaks, codes = (part.tolist() for part in scores.max(1))
-    glyphs = []
+    glyphs, characters = [], list(recogniser.alphabet.spellings)
     for code, run in itertools.groupby(range(len(codes)), codes.__getitem__):
-        if code != recogniser.blank:
+        if code != recogniser.alphabet.blank:
             frames = list(run)
             chance = math.exp(max(peaks[frame] for frame in frames))
-            glyphs.append(Glyph(recogniser.characters[code], frames[0], frames[-1] + 1, chance))
+            glyphs.append(Glyph(characters[code], frames[0], frames[-1] + 1, chance))
 
     def centre(glyph: Glyph) -> float:
         return window[0] + (glyph.start + glyph.stop) / 2 * (window[2] - window[0]) / len(scores)
@@ -56,7 +56,7 @@ def _respelled(best: str, scores: Tensor, recogniser: Recogniser) -> str:
     if len(best) < MIN_LETTERS or not best.isalpha() or is_word(best):
         return best
     cased = (case(word) for word in words_like(best) for case in (str.lower, str.upper, str.capitalize))
-    others = list(filter(recogniser.can_spell, cased))
+    others = list(filter(recogniser.alphabet.can_spell, cased))
     if not others:
         return best
     count = len(others) + 1

@@ -36,7 +36,7 @@ class SecondLook:
         unread = list(_unread(lettering, reading))
         level = [box for box in (*unsure, *unread) if box[3] - box[1] < 2.5 * TARGET_EM or not is_tall(box)]
         rows = [row for box in level for row in _rows(lettering, box)]
-        lines = self._read([planes] * len(rows), rows)
+        lines = self._read(planes, rows)
         lines += [self._read_column(planes, box) for box in (*unsure, *unread) if box not in level]
         return list(filter(None, lines))
 
@@ -55,9 +55,11 @@ class SecondLook:
             "edge",
         )
         turned = [np.rot90(part, turns, (1, 2)).copy() for turns in (1, 3)]
-        best = max(self._read(turned, [(y, x, y + bottom - top, x + right - left)] * 2), key=confidence_of)
+        best = max(
+            (self._read(each, [(y, x, y + bottom - top, x + right - left)])[0] for each in turned), key=confidence_of
+        )
         rows = _rows(planes[0], box)
-        stacked = words_of(self._read([planes] * len(rows), rows)) if len(rows) > 1 else []
+        stacked = words_of(self._read(planes, rows)) if len(rows) > 1 else []
         if not best or (len(stacked) >= len(rows) and confidence_of(stacked) > confidence_of(best)):
             return stacked
         word = replace(joined(best), box=box)
@@ -65,18 +67,19 @@ class SecondLook:
         return [replace(word, text=digits) if (digits := re.sub("[ ']", "", word.text)).isdigit() else word]
 
     @torch.inference_mode()
-    def _read(self, images: list[Pixels], boxes: list[Box]) -> list[Line]:
+    def _read(self, planes: Pixels, boxes: list[Box]) -> list[Line]:
         windows = [window_around(box) for box in boxes]
         by_length = sorted(
             range(len(boxes)), key=lambda n: (windows[n][2] - windows[n][0]) / (windows[n][3] - windows[n][1])
         )
         lines: list[Line] = [[] for _ in boxes]
         device = self.recogniser.output.weight.device
+        images = torch.from_numpy(planes).to(device)[None] / 255
         for start in range(0, len(boxes), BATCH):
             batch = by_length[start : start + BATCH]
-            strips = cut_strips([torch.from_numpy(images[n]) for n in batch], [windows[n] for n in batch])
+            strips = cut_strips(images, [(0, windows[n]) for n in batch])
             with autocast(device):
-                scores = self.recogniser(strips._replace(pixels=strips.pixels.to(device))).cpu()
+                scores = self.recogniser(strips).cpu()
             for n, frames, line in zip(batch, strips.frames.tolist(), scores):
                 lines[n] = list(decode(line[:frames], self.recogniser, boxes[n], windows[n]))
         return lines

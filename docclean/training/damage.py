@@ -1,20 +1,23 @@
 """Damage for training. Pages here are float32 (H, W, 3) in [0, 1]; lengths are pixels at the model's scale."""
 
+import functools
 import math
 from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
+from docclean.imaging.paper import even_paper
 from docclean.imaging.pixels import Pixels
 from docclean.ocr.dictionary import dictionary
 from docclean.training import supplies
 
-Floats = NDArray[np.floating]
+Floats = NDArray[Any]
+NOISE_SIDE = 1024
 MARK_WORDS = ["DRAFT", "CONFIDENTIAL", "COPY", "SAMPLE", "SPECIMEN", "Preview", "Internal", "ORIGINAL", "Duplicate"]
 MARK_COLOURS = [(0.5, 0.5, 0.5), (0.83, 0.83, 0.83), (0.3, 0.3, 0.3), (1, 0, 0), (0.5, 0, 0.5), (0, 0, 1)]
 
@@ -34,6 +37,15 @@ def compressed(pixels: Pixels, quality: int) -> Pixels:
 
 def _soften(image: Floats, sigma: float, sigma_y: float = 0) -> Floats:
     return cv2.GaussianBlur(image, (0, 0), sigma, sigmaY=sigma_y).reshape(image.shape)
+
+
+@functools.lru_cache(64)
+def _fixed_noise(height: int, width: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((height, width, 1), np.float32)
+
+
+def _noise_field(height: int, width: int) -> Floats:
+    return _fixed_noise(*((side // NOISE_SIDE + 2) * NOISE_SIDE for side in (height, width)))
 
 
 class Damage:
@@ -62,17 +74,20 @@ class Damage:
         steps[kind]()
         return self
 
-    def scan(self, plain: bool) -> "Damage":
-        """A mix of everything that befalls real pages. Only `plain` pages survive wear and thresholding."""
+    def scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> "Damage":
+        """A mix of everything that befalls real pages. Only `plain` pages survive wear and thresholding.
+
+        `back` is the lettering on the other side, and `sheet` real paper to print on.
+        """
         bilevel = plain and self.chance(0.45)
-        for step, chance in [
-            (self.wear, 0.65 * plain),
+        self._maybe(
+            (self.dot_matrix if self.chance(0.12) else self.wear, 0.65 * plain),
             (self.uneven_strikes, 0.3 * plain),
-            (self.dropouts, 0.08),
-            (lambda: self.fade(floor=0.6 if bilevel else 0.12), 0.25 if plain else 0.1),
+            (self.thermal_head, 0.12),
+            (lambda: self.fade(floor=0.6 if bilevel else 0.15), 0.25 if plain else 0.1),
             (self.watermark, 0 if bilevel else 0.08),
-            (self.show_through, 0 if "fade" in self.kinds else 0.12),
-            (self.paper, 0 if bilevel else 0.6),
+            (lambda: self.show_through(back), 0 if bilevel else 0.2),
+            (lambda: self.paper(sheet, plain), 0 if bilevel else 0.6),
             (self.halftone, 0.07 * plain),
             (self.speckle, 0.35 if bilevel else 0.12),
             (self.dust, 0.3),
@@ -80,22 +95,43 @@ class Damage:
             (self.desaturate, 1 if bilevel else 0.5 * plain),
             (self.sensor_noise, 0.7),
             (self.threshold, bilevel),
-        ]:
-            if self.chance(chance):
-                step()
+        )
         self.store(
             shrink="blur" not in self.kinds and self.chance(0.45), compress=self.chance(0.15 if bilevel else 0.5)
         )
         return self
 
+    def good_scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> "Damage":
+        """Sound print, some of it pale, that needs no help: only what lies behind it has to go."""
+        self._maybe(
+            (self.uneven_strikes, 0.2 * plain),
+            (self.pale_lines, 0.35 * plain),
+            (lambda: self.show_through(back), 0.65),
+            (self.security_pattern, 0.1),
+            (lambda: self.paper(sheet, plain), 0.7),
+            (self.optics, 0.9),
+            (self.desaturate, 0.4 * plain),
+            (lambda: self.sensor_noise(0.02), 0.7),
+        )
+        self.store(shrink=self.chance(0.25), compress=self.chance(0.6), most=2)
+        return self
+
+    def _maybe(self, *steps: tuple[Callable[[], object], float]) -> None:
+        for step, chance in steps:
+            if self.chance(chance):
+                step()
+
     def recopy(self) -> "Damage":
         """The little that one more pass through a scanner adds to a page that is real already."""
         # Archives hold many bilevel scans that were shrunk to grey at about 100 dpi.
         shrink = self.chance(0.6 if (self.page == 1).mean() > 0.6 and self.page.min() == 0 else 0.08)
-        steps = (self.optics, 0.3), (self.desaturate, 0.4), (self.paper, 0.15), (self.sensor_noise, 0.3)
-        for step, chance in (*steps, (self.dropouts, 0.05), (lambda: self.fade(floor=0.5), 0.15)):
-            if self.chance(chance):
-                step()
+        self._maybe(
+            (self.optics, 0.3),
+            (self.desaturate, 0.4),
+            (self.sensor_noise, 0.3),
+            (self.thermal_head, 0.05),
+            (lambda: self.fade(floor=0.5), 0.15),
+        )
         self.store(shrink, compress=self.chance(0.2))
         return self
 
@@ -107,10 +143,12 @@ class Damage:
 
     def grain(self, sigma: float = 0) -> Floats:
         """(H, W, 1) noise of unit variance."""
-        noise = self.noise.standard_normal((self.height, self.width, 1), np.float32)
+        top, left = (self.random.randrange(NOISE_SIDE) for _ in range(2))
+        # Cutting noise out of a fixed field is many times quicker than drawing it.
+        noise = _noise_field(self.height, self.width)[top : top + self.height, left : left + self.width]
         if sigma:
             noise = _soften(noise, sigma)
-            noise /= noise.std()
+            noise = noise / noise.std()
         return noise
 
     def drift(self, period: float) -> Floats:
@@ -140,11 +178,31 @@ class Damage:
         force = 0.85 + self.drift(22) * self.between(0.05, 0.2) + self.grain(0.8) * self.between(0, 0.2)
         self.page = 1 - (1 - self.page) * force.clip(0.3, 1)
 
-    def dropouts(self) -> None:
-        """Dead dots of a print head leave white lines."""
+    def dot_matrix(self) -> None:
+        """Each pin strikes where a stroke covers enough of its cell."""
+        across, down = self.between(2.2, 4.5), self.between(3, 4.8)
+        size = round(self.width / across), round(self.height / down)
+        cover = cv2.resize(1 - self.page[..., 0], size, interpolation=cv2.INTER_AREA)
+        struck = (cover > self.between(0.3, 0.5) * min(self.on_strokes(1 - self.page) / 0.8, 1)).astype(np.float32)
+        y, x = np.ogrid[0.5 : self.height, 0.5 : self.width]
+        off_centre = np.hypot(x * size[0] / self.width % 1 - 0.5, y * size[1] / self.height % 1 - 0.5)
+        dots = ((self.between(0.4, 0.7) - off_centre) * 4 + 0.5).clip(0, 1).astype(np.float32)
+        ink = cv2.resize(struck, (self.width, self.height), interpolation=cv2.INTER_NEAREST_EXACT) * dots
+        self.page = np.repeat(1 - ink[..., None], 3, axis=2)
+
+    def thermal_head(self) -> None:
+        """Dead dots of a print head leave white lines, and weak ones pale bands."""
         shape = (1, self.width, 1) if self.chance(0.65) else (self.height, 1, 1)
         dead = (self.noise.random(shape) < self.log_between(0.005, 0.05)).astype(np.float32)
-        self.page = 1 - (1 - self.page) * (1 - (_soften(dead, self.between(0.3, 1.2)) * 2.5).clip(0, 1))
+        weak = _soften(self.noise.standard_normal(shape, np.float32), 6) * self.between(0, 1.2)
+        heat = (1 - (_soften(dead, self.between(0.3, 1.2)) * 2.5).clip(0, 1)) * (0.9 + weak).clip(0.35, 1)
+        self.page = 1 - (1 - self.page) * heat
+
+    def pale_lines(self) -> None:
+        """Pale print beside dark. Show-through is as pale, but mirrored and soft."""
+        rows = np.s_[: self.random.randrange(self.height)] if self.chance(0.5) else np.s_[:]
+        self.page[rows] = 1 - (1 - self.page[rows]) * self.between(0.14, 0.6)
+        self.kinds.add("fade")
 
     def fade(self, floor: float = 0.1) -> None:
         strength = np.full((1, 1, 1), self.between(floor, floor / 2 + 0.6), np.float32)
@@ -179,18 +237,38 @@ class Damage:
             self.kinds.add("watermark")
         return mark
 
-    def show_through(self) -> None:
-        back = _soften(1 - np.roll(self.page[:, ::-1, :1], self.random.randint(10, 60), 0), self.between(1, 3.5))
-        self.page = self.page * (1 - back * self.between(0.04, 0.3))
+    def show_through(self, back: Pixels | None) -> None:
+        """The other side, or the ink that the facing page left: both are mirrored."""
+        if back is not None:
+            ink = _soften(1 - back[:, ::-1, None] / np.float32(255), self.log_between(0.6, 3.5))
+            mottle = (1 + self.drift(40) * self.between(0, 0.3) + self.grain(1) * self.between(0, 0.25)).clip(0, 1.4)
+            colour = 1 - self.noise.uniform(0, 0.3, 3).astype(np.float32) * self.chance(0.4)
+            self.page = self.page * (1 - ink * mottle * self.between(0.04, 0.32) * colour)
 
-    def paper(self) -> None:
-        """Tint, uneven light and stains."""
-        tint = 1 - self.noise.uniform(0, 0.12, 3).astype(np.float32) * self.between(0, 1)
-        paper = (1 - self.log_between(0.02, 0.62)) * tint * (1 + self.drift(300) * self.between(0, 0.06))
-        if self.chance(0.3):
-            stain = self.drift(100) + 0.3 * self.drift(25) - self.between(0, 1.5)
-            paper = paper * (1 - (0.5 + stain * self.log_between(0.4, 6)).clip(0, 1) * self.between(0.05, 0.4))
-        self.page = self.page * (paper * (1 + self.grain(self.between(0.5, 3)) * self.between(0, 0.03))).clip(0.2, 1)
+    def security_pattern(self) -> None:
+        """The fine pale lines of cheques, certificates and squared paper."""
+        y, x = (axis.astype(np.float32) for axis in np.ogrid[: self.height, : self.width])
+        colour = self.noise.uniform(0.2, 1, 3).astype(np.float32) * self.between(0.05, 0.22)
+        wave, period, spacing = self.random.choice([0, self.between(3, 30)]), self.between(8, 50), self.between(7, 50)
+        for along, across in self.random.sample([(x, y), (y, x), (x, y + x / 2)], self.random.randint(1, 2)):
+            distance = np.abs((across + wave * np.sin(along / period)) % spacing - spacing / 2)
+            self.page = self.page * (1 - (self.between(1, 2) - distance).clip(0, 1)[..., None] * colour)
+
+    def paper(self, sheet: Pixels | None = None, plain: bool = True) -> None:
+        """Grain, tint, shadows and stains, less what evening the paper takes away."""
+        if sheet is not None and self.chance(0.6):
+            self.page = self.page * (1 - (1 - sheet / np.float32(255)) * self.between(0.7, 1.3))
+            return
+        tint = 1 - self.noise.uniform(0, 0.3, 3).astype(np.float32) * self.between(0, 1)
+        light = (1 - self.log_between(0.02, 0.55)) * tint * (1 + self.drift(300) * self.between(0, 0.06))
+        paper = light * (1 + self.grain(self.between(0.5, 3)) * self.between(0, 0.04))
+        if self.chance(0.35):
+            stain = self.drift(self.log_between(30, 150)) + 0.3 * self.drift(25) - self.between(0, 2)
+            brown = np.array([self.between(0.3, 1), self.between(0.7, 1), 1], np.float32) * self.between(0.05, 0.4)
+            paper = paper * (1 - (0.5 + stain * self.log_between(0.4, 6)).clip(0, 1) * brown)
+        self.page = self.page * paper.clip(0.2, 1)
+        # A patch that holds a picture is too small a part of its page to be evened alone.
+        self.page = even_paper(self.pixels) / np.float32(255) if plain else (self.page / light).clip(0, 1)
 
     def halftone(self) -> None:
         """A shaded band, copied as a screen of dots."""
@@ -240,8 +318,8 @@ class Damage:
     def desaturate(self) -> None:
         self.page = cv2.cvtColor(cv2.cvtColor(self.page, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
 
-    def sensor_noise(self) -> None:
-        self.page = self.page + self.grain() * self.log_between(0.003, 0.06)
+    def sensor_noise(self, most: float = 0.06) -> None:
+        self.page = self.page + self.grain() * self.log_between(0.003, most)
 
     def threshold(self) -> None:
         """A bilevel scanner or a fax, at 100 to 300 dpi."""
@@ -252,9 +330,10 @@ class Damage:
         method = cv2.INTER_NEAREST_EXACT if self.chance(0.25) else cv2.INTER_CUBIC
         self.page = cv2.resize(dots, (self.width, self.height), interpolation=method).clip(0, 1)
 
-    def store(self, shrink: bool, compress: bool) -> None:
+    def store(self, shrink: bool, compress: bool, most: float = 3.8) -> None:
         """Saving at 70 to 300 dpi, perhaps as a JPEG, and enlarging to the model's scale again."""
         factor = self.random.choice([self.between(1.2, 3.8), self.between(2.4, 3.3)]) if shrink else 1
+        factor = 1 + (factor - 1) * (most - 1) / 2.8
         self.page = self._shrunk(factor, factor).clip(0, 1)
         if self.chance(0.3):
             self.page = self.page ** self.log_between(0.7, 1.6)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
+from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from docclean.errors import SetupError
@@ -17,6 +18,7 @@ from docclean.training.material import LINE_SHAPE, RealLine
 Labels = list[Word | None]
 """The words of one line, with None for each that is unknown."""
 MARGIN = 16
+UNKNOWN = "\ufffd"
 
 
 def read_transcription(path: Path) -> list[Word]:
@@ -34,6 +36,17 @@ def read_transcription(path: Path) -> list[Word]:
         raise SetupError(
             f"Line {rows.line_num} of {path} cannot be read.", "It needs the columns left, top, right, bottom and text."
         ) from error
+
+
+def lines_in(reading: Reading, truth: str) -> list[Word]:
+    """A transcription made from a page's plain truth: for each line that was read, the stretch most like it."""
+    truth, found = f" {' '.join(truth.split())} ", []
+    for line in map(joined, reading):
+        match = fuzz.partial_ratio_alignment(line.text, truth, score_cutoff=70)
+        if match and len(line.text) > 12:  # a shorter line would match anywhere
+            start, stop = truth.rfind(" ", 0, match.dest_start + 2), truth.find(" ", match.dest_end - 2)
+            found.append(Word(truth[start:stop].strip(), line.box))
+    return found
 
 
 def transcribed(reading: Reading, transcription: list[Word]) -> Iterator[Labels]:
@@ -73,7 +86,7 @@ def _cased_like(upper: str, seen: str) -> str:
 
 def sure_part(line: Line) -> Word:
     """A line as its own transcription. Doubtful words become a sign that no alphabet has, so none is learned."""
-    return joined([word if word.confidence >= SURE else Word("\ufffd" * len(word.text), word.box) for word in line])
+    return joined([word if word.confidence >= SURE else Word(UNKNOWN * len(word.text), word.box) for word in line])
 
 
 def agreed(reading: Reading, other: Reading) -> Iterator[Labels]:
@@ -89,12 +102,12 @@ def agreed(reading: Reading, other: Reading) -> Iterator[Labels]:
         ]
 
 
-def cut_lines(pixels: Pixels, labels: Labels, alphabet: str) -> Iterator[RealLine]:
+def cut_lines(pixels: Pixels, labels: Labels) -> Iterator[RealLine]:
     """Runs of known words, as long as fit in a patch."""
     height, width = LINE_SHAPE
     runs: list[list[Word]] = [[]]
     for word in labels:
-        if word is None or not set(word.text) <= set(alphabet):
+        if word is None or UNKNOWN in word.text:
             runs.append([])
         elif runs[-1] and word.box[2] - runs[-1][0].box[0] > width - 3 * MARGIN:
             runs.append([word])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from random import Random
 
+import cv2
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
@@ -14,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from docclean.cleaning.devices import autocast
 from docclean.model.network import Network
 from docclean.training.material import Batch
-from docclean.training.objective import Losses
+from docclean.training.objective import Losses, Sampler
 from docclean.training.optimisers import Optimiser
 from docclean.training.systems import PAPER_PACE, Stage
 
@@ -45,14 +46,16 @@ class Clock:
 
 
 class _Batches(Dataset):
-    def __init__(self, stage: Stage, seed: int) -> None:
-        self.objectives, self.seed = stage.objectives, seed
+    def __init__(self, samplers: list[Sampler], seed: int) -> None:
+        self.samplers, self.seed = samplers, seed
 
     def __getitem__(self, moment: tuple[int, float]) -> list[Batch]:
         step, progress = moment
-        return [
-            objective.draw(Random(f"{self.seed} {step} {n}"), progress) for n, objective in enumerate(self.objectives)
-        ]
+        return [draw(Random(f"{self.seed} {step} {n}"), progress) for n, draw in enumerate(self.samplers)]
+
+
+def _use_one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
 
 
 class Trainer:
@@ -66,10 +69,13 @@ class Trainer:
 
     def _optimisers_for(self, stage: Stage) -> list[Optimiser]:
         """The first trains the generators or the recogniser; the second, if there is one, the discriminators."""
-        discriminators = dict.fromkeys(p for objective in stage.objectives for p in objective.discriminators.parameters())
-        learners = nn.ModuleList([self.network, *stage.objectives]).parameters()
-        main = Optimiser((p for p in learners if p.requires_grad and p not in discriminators), stage.pace)
-        return [main, Optimiser(discriminators, stage.pace.of_discriminators or PAPER_PACE)] if discriminators else [main]
+        named = nn.ModuleList([self.network, *stage.objectives]).named_parameters()
+        learners = [(name, parameter) for name, parameter in named if parameter.requires_grad]
+        discriminators = [pair for pair in learners if ".discriminators." in pair[0]]
+        main = Optimiser((pair for pair in learners if ".discriminators." not in pair[0]), stage.pace)
+        if not discriminators:
+            return [main]
+        return [main, Optimiser(discriminators, stage.pace.of_discriminators or PAPER_PACE)]
 
     def run(self, clock: Clock, after_step: Callable[[Stage, dict[str, float]], None]) -> None:
         self.modules.train()
@@ -91,8 +97,10 @@ class Trainer:
 
     def _batches(self, stage: Stage, clock: Clock) -> Iterator[list[Batch]]:
         moments = ((step, clock.progress) for step in itertools.count(clock.step))
-        helpers = max((os.cpu_count() or 1) - 2, 0) if self.device.type == "cuda" else 0
-        return iter(DataLoader(_Batches(stage, self.seed), None, sampler=moments, num_workers=helpers, collate_fn=list))
+        helpers = len(os.sched_getaffinity(0)) - 1 if self.device.type == "cuda" else 0
+        batches = _Batches([objective.draw for objective in stage.objectives], self.seed)
+        options = {"num_workers": helpers, "worker_init_fn": _use_one_thread}
+        return iter(DataLoader(batches, None, sampler=moments, collate_fn=list, **options))  # type: ignore[arg-type]
 
     def _step(
         self, stage: Stage, optimisers: list[Optimiser], batches: list[Batch], step: int, progress: float
@@ -106,7 +114,11 @@ class Trainer:
         optimisers[0].step(torch.stack(list(losses.values())).sum(), progress)
         for optimiser in optimisers[1:]:
             with autocast(self.device):
-                verdicts = {name: loss for objective in stage.objectives for name, loss in objective.discriminator_losses().items()}
+                verdicts = {
+                    name: loss
+                    for objective in stage.objectives
+                    for name, loss in objective.discriminator_losses().items()
+                }
             optimiser.step(torch.stack(list(verdicts.values())).sum(), progress)
             losses |= verdicts
         return losses

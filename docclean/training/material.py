@@ -35,6 +35,8 @@ class Material:
     noisy: dict[int, list[Pixels]] = field(default_factory=dict)
     """Patches of real scans, by their index in KINDS or UNLABELLED."""
     clean: list[Pixels] = field(default_factory=list)
+    papers: list[Pixels] = field(default_factory=list)
+    """Real paper with no print on it, evened."""
     lines: list[list[RealLine]] = field(default_factory=list)
     """For each page, its lines. Pages are drawn evenly, so that dense ones do not crowd out the rest."""
 
@@ -57,30 +59,34 @@ class Batch(NamedTuple):
     """(N, 2, 3): its tint and lift."""
 
 
-def draw_pairs(material: Material, random: Random, count: int, harsh: bool = False) -> Batch:
+def draw_pairs(material: Material, count: int, random: Random, progress: float = 0, harsh: bool = False) -> Batch:
     """Clean patches with damage of every sort. Unless `harsh`, many have one kind of damage or none."""
-    patches, damages = zip(*(_pair(material, random, harsh) for _ in range(count)))
+    clean = [_clean_patch(material, random, PAIR_SHAPE, 0 if harsh else 0.2) for _ in range(count)]
+    # Each patch is printed on the back of another.
+    patches, damages = zip(*(_pair(material, patch, clean[n - 1], random, harsh) for n, patch in enumerate(clean)))
     kinds = torch.tensor([[float(kind in damage.kinds) for kind in KINDS] for damage in damages])
     return _with_clean([damage.pixels for damage in damages], patches, kinds)
 
 
-def _pair(material: Material, random: Random, harsh: bool) -> tuple[CleanPatch, Damage]:
-    patch = _clean_patch(material, random, PAIR_SHAPE, 0 if harsh else 0.25)
+def _pair(
+    material: Material, patch: CleanPatch, back: CleanPatch, random: Random, harsh: bool
+) -> tuple[CleanPatch, Damage]:
     # Pages from PDFs are the likeliest to arrive whole, or with a watermark and nothing else.
-    shares = (4, 80, 6, 10) if harsh else (22, 8, 52, 18) if patch.lettering is None else (6, 58, 18, 18)
-    fate = random.choices(["untouched", "scan", "watermark", "other"], shares)[0]
-    if fate == "watermark" and not harsh and random.random() < 0.35:
+    shares = (3, 65, 20, 4, 8) if harsh else (22, 6, 6, 48, 18) if patch.lettering is None else (4, 46, 24, 12, 14)
+    fate = random.choices(["untouched", "scan", "good scan", "watermark", "other"], shares)[0]
+    if not harsh and random.random() < {"watermark": 0.35, "good scan": 0.2, "scan": 0.06}.get(fate, 0):
         patch = _at_a_margin(patch, random)
     damage = Damage(patch.page, random)
-    if fate == "scan":
-        damage.scan(patch.plain)
+    if fate.endswith("scan"):
+        real = _crop(random.choice(material.papers), PAIR_SHAPE, random) if material.papers else None
+        (damage.scan if fate == "scan" else damage.good_scan)(patch.plain, back.lettering, real)
     elif fate != "untouched":
         damage.only(fate if fate == "watermark" else random.choice([kind for kind in KINDS if kind != "watermark"]))
     return patch, damage
 
 
 def _at_a_margin(patch: CleanPatch, random: Random) -> CleanPatch:
-    """Mostly blank. A mark with no text under it is the hardest to tell from a heading."""
+    """Mostly blank. A mark or show-through with no text beside it is the hardest to tell from print."""
     page, rows = patch.page.copy(), max(random.randint(-60, 60), 0)
     blank = random.choice([np.s_[rows:], np.s_[: len(page) - rows]])
     lettering = (page[..., 1] if patch.lettering is None else patch.lettering).copy()
@@ -88,12 +94,12 @@ def _at_a_margin(patch: CleanPatch, random: Random) -> CleanPatch:
     return CleanPatch(page, None if patch.lettering is None and rows else lettering)
 
 
-def draw_watermarked(material: Material, random: Random, count: int, side: int) -> Batch:
+def draw_watermarked(material: Material, count: int, side: int, random: Random, progress: float = 0) -> Batch:
     patches = [_clean_patch(material, random, (side, side), 1) for _ in range(count)]
     return _with_clean([Damage(patch.page, random).only("watermark").pixels for patch in patches], patches, None)
 
 
-def draw_blends(material: Material, random: Random, count: int) -> Batch:
+def draw_blends(material: Material, count: int, random: Random, progress: float = 0) -> Batch:
     """Clean patches, rich in figures and shading, with the watermark that most of them are given."""
     pages, marked = [_illustrated(material, random) for _ in range(count)], []
     covers, blends = np.zeros((count, *MARKED_SHAPE, 1), np.float32), np.zeros((count, 2, 3), np.float32)
@@ -127,7 +133,7 @@ def draw_unpaired(
     return _with_clean(noisy, [_clean_patch(material, random, (side, side), share_of_given) for _ in labels], kinds)
 
 
-def draw_lines(material: Material, random: Random, count: int) -> Batch:
+def draw_lines(material: Material, count: int, random: Random, progress: float = 0) -> Batch:
     """Real lines side by side in one strip, `count` patches long. There are few, so each is varied."""
     height, width = LINE_SHAPE
     strip, phrases, start = np.full((height, count * width, 3), 255, np.uint8), list[tuple[int, Word]](), 0

@@ -1,29 +1,28 @@
 """What the training loop needs of an objective, and the terms that several objectives share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from random import Random
 
 import torch
 from torch import Tensor, nn
 
 from docclean.model.network import Network
-from docclean.training.material import Batch, Material
+from docclean.training.material import Batch
 
 Losses = dict[str, Tensor]
+Sampler = Callable[[Random, float], Batch]
+"""Makes a batch, given the share of the stage that is done. It holds no module, so any process can be sent it."""
 
 
 class Objective(nn.Module):
     """Its own modules, if it has any, are for training only and stay out of the checkpoint."""
 
-    def __init__(self, material: Material, count: int) -> None:
+    def __init__(self, draw: Sampler) -> None:
         super().__init__()
-        self.material, self.count = material, count
+        self.draw = draw
         self.discriminators = nn.ModuleDict()
         self.progress = 1.0
         """The share of its stage that is done. The loop sets it."""
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        raise NotImplementedError
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         """Weighted terms for everything but the discriminators. Images in `batch` are floats in [0, 1] by now."""

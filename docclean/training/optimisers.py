@@ -24,10 +24,13 @@ class Pace:
 
 
 class Optimiser:
-    def __init__(self, parameters: Iterable[nn.Parameter], pace: Pace) -> None:
-        self.parameters, self.pace = list(parameters), pace
+    def __init__(self, named: Iterable[tuple[str, nn.Parameter]], pace: Pace) -> None:
+        names = {parameter: name for name, parameter in named}
+        self.parameters, self.pace = list(names), pace
         # torch's Muon takes matrices only, so it is given a flat view of each kernel.
-        self.kernels = {p: _as_matrix(p.detach()) for p in self.parameters if pace.muon and _is_hidden_kernel(p)}
+        self.kernels = {
+            p: _as_matrix(p.detach()) for p, name in names.items() if pace.muon and _is_hidden_kernel(name, p)
+        }
         rest = [parameter for parameter in self.parameters if parameter not in self.kernels]
         self.parts: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, pace.adam, pace.betas, fused=True)]
         if self.kernels:
@@ -48,9 +51,9 @@ class Optimiser:
             part.step()
 
 
-def _is_hidden_kernel(parameter: Tensor) -> bool:
-    """Heads are narrow, and a step of Muon's size would shake their output."""
-    return parameter.ndim == 4 and parameter.shape[3] > 1 and len(parameter) not in (16, 48)
+def _is_hidden_kernel(name: str, parameter: Tensor) -> bool:
+    """A step of Muon's size would shake a head's output, and a layer that sees an image's planes is too narrow."""
+    return parameter.ndim == 4 and parameter.shape[3] > 1 and parameter.shape[1] > 3 and "head." not in name
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

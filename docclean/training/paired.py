@@ -2,32 +2,56 @@
 
 from collections import deque
 from collections.abc import Sequence
-from random import Random
+from functools import partial
+from itertools import chain
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.cleaning.restorer import SOFTENING
 from docclean.model.discriminator import PatchGAN
 from docclean.model.network import Network
-from docclean.model.recogniser import Recogniser, cut_strips, window_around
+from docclean.model.recogniser import Recogniser, Strips, cut_strips, window_around
 from docclean.text import Word
 from docclean.training.material import Batch, Material, draw_blends, draw_lines, draw_pairs, draw_watermarked
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
 
-def misreading(
-    recogniser: Recogniser, planes: Tensor | Sequence[Tensor], phrases: Sequence[tuple[int, Word]]
-) -> Tensor:
-    """The mean CTC loss for a character. Its logarithm bounds the pull of a hopeless or mislabelled line."""
-    phrases = [(index, phrase) for index, phrase in phrases if recogniser.can_spell(phrase.text)]
+def _strips(recogniser: Recogniser, images: Tensor, phrases: Sequence[tuple[int, Word]]) -> tuple[Strips, list[str]]:
+    """Those phrases that the recogniser can spell, with margins that vary."""
+    phrases = [(index, phrase) for index, phrase in phrases if recogniser.alphabet.can_spell(phrase.text)]
     if not phrases:
+        return Strips(images.new_zeros(0, images.shape[1], recogniser.height, 0), torch.zeros(0, dtype=torch.long)), []
+    margins = torch.rand(len(phrases), 2).tolist()
+    windows = [(index, window_around(phrase.box, *margin)) for (index, phrase), margin in zip(phrases, margins)]
+    return cut_strips(images, windows, recogniser.height), [phrase.text for _, phrase in phrases]
+
+
+def misreading(recogniser: Recogniser, parts: Sequence[tuple[Tensor, Sequence[tuple[int, Word]]]]) -> Tensor:
+    """The mean CTC loss for a character, over images with their phrases.
+
+    Its logarithm bounds the pull of a hopeless or mislabelled line.
+    """
+    strips, texts = zip(*(_strips(recogniser, images, phrases) for images, phrases in parts))
+    if not any(texts):
         return torch.zeros((), device=recogniser.output.weight.device)
-    windows = [window_around(phrase.box, *torch.rand(2).tolist()) for _, phrase in phrases]
-    strips = cut_strips([planes[index] for index, _ in phrases], windows)
-    nats = recogniser.ctc_loss(recogniser(strips), strips.frames, [phrase.text for _, phrase in phrases], True)
+    width = max(part.pixels.shape[3] for part in strips)
+    pixels = torch.cat(
+        [F.pad(part.pixels, (0, width - part.pixels.shape[3]), value=1) for part in strips if len(part.frames)]
+    )
+    frames = torch.cat([part.frames for part in strips])
+    nats = recogniser.ctc_loss(recogniser(Strips(pixels, frames)), frames, list(chain(*texts)), forgiving=True)
     return torch.log1p(nats / 8).mean() * 8 / 15
+
+
+class Critics(nn.ModuleList):
+    """Tesseract's recognisers for the languages of a run, frozen. One, drawn at random, judges each batch."""
+
+    def forward(self, lettering: Tensor, phrases: Sequence[tuple[int, Word]]) -> Tensor:
+        critic = self[int(torch.randint(len(self), ()))]
+        assert isinstance(critic, Recogniser)
+        return misreading(critic, [(softened(lettering), phrases)])
 
 
 def softened(lettering: Tensor) -> Tensor:
@@ -40,12 +64,9 @@ def softened(lettering: Tensor) -> Tensor:
 class SyntheticPairs(Objective):
     """Stage 1. Tesseract's recogniser, frozen, says which errors in the lettering matter."""
 
-    def __init__(self, material: Material, count: int, critic: Recogniser) -> None:
-        super().__init__(material, count)
-        self.critic = critic
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        return draw_pairs(self.material, random, self.count)
+    def __init__(self, material: Material, count: int, critics: Critics) -> None:
+        super().__init__(partial(draw_pairs, material, count))
+        self.critics = critics
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert batch.clean is not None and batch.lettering is not None and batch.kinds is not None
@@ -59,56 +80,48 @@ class SyntheticPairs(Objective):
             "damage map": 0.1 * F.binary_cross_entropy_with_logits(made.damaged.float(), changed.float()),
             "kind": 0.15 * F.binary_cross_entropy_with_logits(network.classify(embedding).float(), batch.kinds),
             "gates": 1e-5 * gate_norm(made.gates),
-            "misreading": 0.1 * misreading(self.critic, softened(made.lettering), batch.phrases[: self.count]),
+            "misreading": 0.1 * self.critics(made.lettering, batch.phrases[: len(batch.noisy)]),
         }
 
 
 class RealLines(Objective):
     """The critic alone, on lines of real scans."""
 
-    def __init__(self, material: Material, count: int, critic: Recogniser) -> None:
-        super().__init__(material, count)
-        self.critic = critic
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        return draw_lines(self.material, random, self.count)
+    def __init__(self, material: Material, count: int, critics: Critics) -> None:
+        super().__init__(partial(draw_lines, material, count))
+        self.critics = critics
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         lettering = network(batch.noisy, network.embed(batch.noisy)).lettering
-        return {"real misreading": 0.15 * misreading(self.critic, softened(lettering), batch.phrases)}
+        return {"real misreading": 0.15 * self.critics(lettering, batch.phrases)}
 
 
 class SecondLook(Objective):
     """Stage 3. The cleaner stands still while the recogniser learns to read its lettering beside the scan."""
 
     def __init__(self, material: Material, count: int, real: bool) -> None:
-        super().__init__(material, count)
+        super().__init__(
+            partial(draw_lines, material, count) if real else partial(draw_pairs, material, count, harsh=True)
+        )
         self.real = real
         # Cleaning a line costs more than learning from it, so each is shown several times.
-        self.recent: deque[tuple[Tensor, Word]] = deque(maxlen=300 * count)
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        if self.real:
-            return draw_lines(self.material, random, self.count)
-        return draw_pairs(self.material, random, self.count, harsh=True)
+        self.recent: deque[tuple[Tensor, list[tuple[int, Word]]]] = deque(maxlen=300)
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert network.recogniser
         with torch.no_grad():
             lettering = softened(network(batch.noisy, network.embed(batch.noisy)).lettering)
         planes = torch.cat([lettering.float(), batch.noisy.mean(1, keepdim=True)], 1)
-        halves = planes.half()
-        self.recent.extend((halves[index], phrase) for index, phrase in (*batch.phrases, *batch.scraps))
-        shown = [self.recent[index] for index in torch.randperm(len(self.recent))[: 7 * self.count].tolist()]
-        loss = misreading(network.recogniser, [plane for plane, _ in shown], list(enumerate(word for _, word in shown)))
+        self.recent.append((planes.half(), [*batch.phrases, *batch.scraps]))
+        loss = misreading(network.recogniser, [self.recent[n] for n in torch.randperm(len(self.recent))[:4].tolist()])
         return {"real second look" if self.real else "second look": loss}
 
 
 class Blends(Objective):
     """Stage 4. The unblender alone learns, from the cover, tint and lift of watermarks that we laid."""
 
-    def draw(self, random: Random, progress: float) -> Batch:
-        return draw_blends(self.material, random, self.count)
+    def __init__(self, material: Material, count: int) -> None:
+        super().__init__(partial(draw_blends, material, count))
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert network.unblender and batch.clean is not None and batch.cover is not None and batch.blend is not None
@@ -132,11 +145,7 @@ class WatermarkedPairs(Objective):
     """REDNet's objective: the mean squared error."""
 
     def __init__(self, material: Material, count: int, side: int) -> None:
-        super().__init__(material, count)
-        self.side = side
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        return draw_watermarked(self.material, random, self.count, self.side)
+        super().__init__(partial(draw_watermarked, material, count, side))
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert batch.clean is not None
@@ -144,7 +153,7 @@ class WatermarkedPairs(Objective):
 
 
 class ConditionalGAN(WatermarkedPairs):
-    """DE-GAN's objective on grey patches: a judge who sees the noisy patch too, and a heavily weighted log loss."""
+    """DE-GAN's objective on grey patches: a discriminator that sees the noisy patch too, and a heavily weighted log loss."""
 
     def __init__(self, material: Material, count: int, side: int) -> None:
         super().__init__(material, count, side)

@@ -1,6 +1,7 @@
 """The fonts and photographs that the typesetter draws with."""
 
 import functools
+import io
 from pathlib import Path
 
 from fontTools.ttLib import TTFont
@@ -21,14 +22,28 @@ TYPEWRITER = _named("courier", "cutive", "special-elite", "xanh", "pt-mono", "co
 TILL = _named("share-tech", "vt323", "dot", "lekton", "nanum", "m-plus", "inconsolata", "anonymous", "ibm", "cousine")
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(4096)
 def font(path: Path, size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(io.BytesIO(_unpacked(path)), size, layout_engine=ImageFont.Layout.BASIC)
+
+
+@functools.cache
+def _unpacked(path: Path) -> bytes:
+    """FreeType would decompress a WOFF file anew for each size."""
+    face = TTFont(path, recalcBBoxes=False)
+    face.flavor = None
+    face.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+@functools.cache
+def characters(path: Path) -> frozenset[str]:
+    return frozenset(map(chr, TTFont(path).getBestCmap()))
 
 
 @functools.cache
 def ideographs(path: Path) -> list[str]:
-    return [chr(code) for code in TTFont(path).getBestCmap() if code > 0x3040]
+    return sorted(character for character in characters(path) if character > "\u3040")
 
 
 @functools.cache

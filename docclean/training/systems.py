@@ -5,11 +5,18 @@ from typing import Literal
 
 from docclean.errors import SetupError
 from docclean.model.network import PATCH, Architecture
-from docclean.model.recogniser import Recogniser
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import Objective
 from docclean.training.optimisers import Pace
-from docclean.training.paired import Blends, ConditionalGAN, RealLines, SecondLook, SyntheticPairs, WatermarkedPairs
+from docclean.training.paired import (
+    Blends,
+    ConditionalGAN,
+    Critics,
+    RealLines,
+    SecondLook,
+    SyntheticPairs,
+    WatermarkedPairs,
+)
 from docclean.training.settings import SystemName, TrainingSettings
 from docclean.training.unpaired import Cycle, Variant
 
@@ -82,21 +89,20 @@ def architecture_of(settings: TrainingSettings) -> Architecture:
 
 
 def plan_stages(
-    settings: TrainingSettings, architecture: Architecture, material: Material, critic: Recogniser | None, gpu: bool
+    settings: TrainingSettings, architecture: Architecture, material: Material, critics: Critics, gpu: bool
 ) -> list[Stage]:
     if architecture.routed and set(material.noisy) <= {UNLABELLED}:
         raise SetupError(
             f"{settings.system} needs to know each page's kind of damage.",
             "Sort the scans into folders named salt_pepper, blur, fade and watermark.",
         )
-    times = 8 if gpu else 1
-    fast = Pace(adam=3e-4, muon=0.0015) if settings.init else Pace(adam=5e-4, muon=0.008)
+    times = 5 if gpu else 1
+    fast = Pace(adam=3e-4, muon=0.003 if gpu else 0.0015) if settings.init else Pace(adam=5e-4, muon=0.008)
     gentle = Pace(adam=5e-5, muon=0.0002) if settings.init else Pace(adam=1e-4, muon=0.002)
 
     def with_answers(pairs: int) -> list[Objective]:
-        assert critic
-        real = [RealLines(material, 4 * times, critic)] if material.lines else []
-        return [SyntheticPairs(material, pairs * times, critic), *real]
+        real = [RealLines(material, 4 * times, critics)] if material.lines else []
+        return [SyntheticPairs(material, pairs * times, critics), *real]
 
     def stage(name: StageName) -> tuple[list[Objective], Pace]:
         variant = SYSTEMS[settings.system].variant

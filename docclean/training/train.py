@@ -18,6 +18,7 @@ from docclean.ocr.tesseract import installed_languages, require_languages
 from docclean.training.gather import Labeller, gather
 from docclean.training.journal import Journal
 from docclean.training.loop import Clock, Trainer
+from docclean.training.paired import Critics
 from docclean.training.settings import TrainingSettings
 from docclean.training.systems import Stage, architecture_of, needs_critic, plan_stages
 from docclean.training.traineddata import stock_recogniser
@@ -36,19 +37,20 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
         raise cannot_write(error) from error
     device = choose_device(settings.device)
     torch.manual_seed(settings.seed)
-    critic = _stock().requires_grad_(False) if needs_critic(settings) else None
+    languages = settings.lang.split("+") if needs_critic(settings) else []
+    critics = Critics(map(_stock, languages)).requires_grad_(False)
     checkpoint = _starting_point(settings)
     network = checkpoint.network
     if network.architecture.generator == "fast" and not network.architecture.lettering:
-        # With only a judge to please, this head would paint patterns on bare paper. The erasing head cannot.
+        # With only a discriminator to please, this head would paint patterns on bare paper. The erasing head cannot.
         for generator in network.generators:
             generator.get_submodule("page_head").requires_grad_(False)
 
     show(0, "reading pages")
     cleaner = Cleaner(network, settings.device) if settings.init else None
-    labeller = Labeller(cleaner, critic.characters, journal.folder / "labels") if critic else None
+    labeller = Labeller(cleaner, settings.lang, journal.folder / "labels") if critics else None
     material = gather(settings.noisy, settings.clean, labeller, SET_UP_SHARE * clock.seconds, settings.seed)
-    stages = plan_stages(settings, network.architecture, material, critic, gpu=device.type == "cuda")
+    stages = plan_stages(settings, network.architecture, material, critics, gpu=device.type == "cuda")
     trainer = Trainer(network, stages, device, settings.seed, pretrained=bool(settings.init))
     journal.resume(trainer, clock)
 
@@ -78,9 +80,9 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
     return checkpoint
 
 
-def _stock() -> Recogniser:
-    require_languages("eng")
-    return stock_recogniser((installed_languages()[0] / "eng.traineddata").read_bytes())
+def _stock(language: str) -> Recogniser:
+    require_languages(language)
+    return stock_recogniser((installed_languages()[0] / f"{language}.traineddata").read_bytes())
 
 
 def _starting_point(settings: TrainingSettings) -> Checkpoint:
@@ -96,8 +98,8 @@ def _starting_point(settings: TrainingSettings) -> Checkpoint:
             "Give the --system and --objective that made it, or leave --init out.",
         )
     if settings.objective == "recogniser" and not network.recogniser:
-        network.recogniser = _stock()
-        network.architecture = replace(found, characters=network.recogniser.characters)
+        network.recogniser = _stock("eng")
+        network.architecture = replace(found, characters="".join(network.recogniser.alphabet.spellings))
     if settings.objective == "unblender" and not network.unblender:
         network.unblender, network.architecture = Unblender(), replace(found, unblender=True)
     return checkpoint

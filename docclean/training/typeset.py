@@ -15,6 +15,8 @@ from docclean.text import Word, joined
 from docclean.training import supplies, wording
 
 Colour = tuple[int, int, int]
+PALE_INKS = [(150, 150, 150), (180, 180, 180), (240, 160, 60), (130, 170, 220), (220, 40, 40), (110, 80, 170)]
+HIGHLIGHTERS = [(255, 240, 60), (255, 110, 190), (90, 235, 100), (255, 165, 50), (80, 180, 250), (190, 190, 190)]
 STAMP_WORDS = ["PAID", "RECEIVED", "APPROVED", "FILED", "VOID", "COPY", "SENT", "URGENT", "ENTERED", "CHECKED"]
 
 
@@ -32,7 +34,7 @@ class CleanPatch:
 
 
 def typeset(random: Random, height: int, width: int) -> CleanPatch:
-    sheet = _Sheet(random, height, width, plain=random.random() < 0.8)
+    sheet = _Sheet(random, height, width, plain=random.random() < 0.75)
     if random.random() < 0.04:
         sheet.filing_number()
     while sheet.y < height:
@@ -64,7 +66,7 @@ class _Sheet:
         if self.plain or self.random.random() < 0.6:
             return 0, 0, 0
         red, green, blue = (self.random.randint(0, self.random.choice([70, 210])) for _ in range(3))
-        return self.random.choice([(red, green, blue), (red // 2,) * 3])
+        return self.random.choice([(red, green, blue), (red // 2,) * 3, self.random.choice(PALE_INKS)])
 
     def text(self) -> None:
         random, ink = self.random, self.ink()
@@ -72,16 +74,21 @@ class _Sheet:
         family = random.choices(families, [36, 24, 16, 20, 4])[0]
         low, high = random.choices([(30, 50), (19, 30), (50, 80), (80, 110), (110, 200)], [74, 15, 8, 2, 1])[0]
         path, size = random.choice(family), random.randint(low, high)
-        if size > 100 and min(ink) > 70:
+        if size > 140 and min(ink) > 70:
             ink = (0, 0, 0)  # type that is both huge and pale is a watermark
         face, leading = supplies.font(path, size), round(size * random.choice([1.05, 1.15, 1.2, 1.3, 1.5, 2]))
         lines = random.randint(1, 5) if size < 70 else 1
         left = random.choice([-random.randint(0, 60), random.randint(4, 40), random.randint(4, 120)])
         frame = (left - random.randint(6, 40), self.y - 6, self.width + 20, self.y + leading * lines + 10)
-        if random.random() < 0.025:
+        if random.random() < (0.02 if self.plain else 0.08):
             self.draw.rectangle(frame, fill=ink)
             ink = (255, 255, 255)
-        elif not self.plain and random.random() < 0.3:
+        elif not self.plain and max(ink) < 120 and random.random() < 0.3:
+            stroke = random.randint(-60, self.width // 2), self.y, random.randint(self.width // 2, 2 * self.width)
+            self.draw.rounded_rectangle(
+                (*stroke, self.y + leading * random.randint(1, lines)), 6, random.choice(HIGHLIGHTERS)
+            )
+        elif not self.plain and max(ink) < 160 and random.random() < 0.3:
             tint = [random.randint(185, 250) for _ in range(3)]
             self.draw.rectangle(frame, fill=random.choice([tuple(tint), (tint[0],) * 3]))
         rule = random.randint(1, 5)
@@ -116,6 +123,7 @@ class _Sheet:
                 elif family is supplies.JAPANESE:
                     word = "".join(random.choices(supplies.ideographs(path), k=8))
                 word = word.upper() if upper else word
+                word = "".join(filter(supplies.characters(path).__contains__, word)) or "-"
                 if self.right < self.width and x + face.getlength(word) > self.right:
                     break
                 for piece in word if tracking or wobble else [word]:

@@ -34,7 +34,7 @@ class Variant:
 
 
 class History:
-    """Half of what a judge sees is drawn from the last 50 generated images."""
+    """Half of what a discriminator sees is drawn from the last 50 generated images."""
 
     def __init__(self) -> None:
         self.images: list[Tensor] = []
@@ -54,35 +54,43 @@ def least_squares(scores: Tensor, target: float) -> Tensor:
 
 
 def gradient_penalty(scores: Tensor, images: Tensor) -> Tensor:
-    """The R1 and R2 penalties of Mescheder et al. A steep judge is fooled by a faint pattern, and teaches only that."""
+    """The R1 and R2 penalties of Mescheder et al. A steep discriminator is fooled by a faint pattern, and teaches only that."""
     [slope] = torch.autograd.grad(scores.mean((1, 2, 3)).sum(), images, create_graph=True)
     return slope.square().sum((1, 2, 3)).mean()
 
 
+def _draw(
+    material: Material,
+    count: int,
+    side: int,
+    architecture: Architecture,
+    variant: Variant,
+    random: Random,
+    progress: float,
+) -> Batch:
+    labels = sorted(material.noisy)
+    if variant.sequential:
+        labels = [label for label in labels if (label == HARD_KIND) == (progress < 0.5)] or labels
+    chosen = random.choices(labels, k=count)
+    if architecture.routed:
+        # The router gets a patch of each kind: batch normalisation would hide a kind that all its patches share.
+        kinds = [label for label in labels if label != UNLABELLED]
+        chosen = [random.choice(kinds)] * count + kinds
+    # Only typeset patches come with their lettering, which is how the cycle reaches that plane.
+    return draw_unpaired(material, random, chosen, side, share_of_given=0.3 if architecture.lettering else 1)
+
+
 class Cycle(Objective):
     def __init__(self, material: Material, count: int, side: int, architecture: Architecture, variant: Variant) -> None:
-        super().__init__(material, count)
-        self.side, self.architecture, self.variant = side, architecture, variant
+        super().__init__(partial(_draw, material, count, side, architecture, variant))
+        self.count, self.side, self.architecture, self.variant = count, side, architecture, variant
         self.backward_generators = architecture.make_generators()
-        judge = partial(PatchGAN, 16, normalised=False) if architecture.generator == "fast" else PatchGAN
+        make = partial(PatchGAN, 16, normalised=False) if architecture.generator == "fast" else PatchGAN
         for route in range(len(self.backward_generators)):
-            self.discriminators.update({f"{domain} {route}": discriminator_losses() for domain in ("clean", "noisy")})
+            self.discriminators.update({f"{domain} {route}": make() for domain in ("clean", "noisy")})
         self.histories = {name: History() for name in self.discriminators}
         self.decoder = nn.Sequential(nn.Conv2d(EMBEDDING, 128, 1), nn.ReLU(), nn.Conv2d(128, 3 * 16, 1))
         self.shown: dict[str, tuple[Tensor, Tensor]] = {}
-
-    def draw(self, random: Random, progress: float) -> Batch:
-        labels = sorted(self.material.noisy)
-        if self.variant.sequential:
-            labels = [label for label in labels if (label == HARD_KIND) == (progress < 0.5)] or labels
-        chosen = random.choices(labels, k=self.count)
-        if self.architecture.routed:
-            # The router gets a patch of each kind: batch normalisation would hide a kind that all its patches share.
-            kinds = [label for label in labels if label != UNLABELLED]
-            chosen = [random.choice(kinds)] * self.count + kinds
-        # Only typeset patches come with their lettering, which is how the cycle reaches that plane.
-        share_of_given = 0.3 if self.architecture.lettering else 1
-        return draw_unpaired(self.material, random, chosen, self.side, share_of_given)
 
     def forward(self, network: Network, batch: Batch) -> Losses:
         assert batch.clean is not None and batch.kinds is not None and batch.lettering is not None

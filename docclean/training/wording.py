@@ -17,6 +17,31 @@ CLERICAL = (
 )
 
 
+ACCENTED = {
+    "a": "àâäáãå",
+    "c": "ç",
+    "e": "éééèêë",
+    "i": "îïí",
+    "n": "ñ",
+    "o": "öôóõø",
+    "s": "ß",
+    "u": "üùûú",
+    "y": "ÿý",
+}
+SIGNS = "*#&@§=+x:/-—–<>|\\^~_%°®©™±×÷€£¥$[]{}()«»!?µ½·"
+
+
+def address(random: Random) -> str:
+    """Of a mailbox, a site or a file, or the name of a variable."""
+    first, second, third = (word.lower() for word in random.choices(dictionary(), k=3))
+    forms = ["{}_{}@{}.com", "{}.{}@{}.org", "www.{}-{}.net/{}", "{}_{}_{}", "/{}/{}_{}.pdf", "{}?{}={}&", "{}\\{}\\{}"]
+    return random.choice(forms).format(first[:5], second[:5], third[:5])
+
+
+def accented(word: str, random: Random) -> str:
+    return "".join(random.choice(ACCENTED[c]) if c in ACCENTED and random.random() < 0.35 else c for c in word)
+
+
 def figure(random: Random) -> str:
     number = random.randrange(10 ** random.randint(1, 6))
     digits = "".join(random.choices(string.digits + "00", k=random.randint(2, 10)))
@@ -36,7 +61,13 @@ def figure(random: Random) -> str:
             f"{letters[:2]}{number % 2000 / 100:.2f}",
             digits[:4] + random.choice(["", "-"]) + letters,
             letters,
-            random.choice("*#&@§=+x:/-—"),
+            *random.choices(SIGNS, k=2),
+            *[f"{random.choice('--–+<>=~±')}{number % 100_000 / 100:.2f}"] * 3,
+            random.choice(["{}-", "({})", "{}€", "{}°", "[{}]"]).format(
+                f"{number / 100:.2f}".replace(".", random.choice(".,"))
+            ),
+            f"{letters}{random.choice('_/#.')}{digits[:4]}{random.choice('_-/')}{letters[::-1]}",
+            address(random),
         ]
     )
 
@@ -44,6 +75,7 @@ def figure(random: Random) -> str:
 def words(random: Random, figures: float) -> Iterator[str]:
     """`figures` is the share of numbers and codes."""
     pools = [FREQUENT.split(), CLERICAL.split(), dictionary()]
+    accents = random.choice([0.02, 0.02, 0.5])
     while True:
         if random.random() < figures:
             yield figure(random)
@@ -51,8 +83,9 @@ def words(random: Random, figures: float) -> Iterator[str]:
         word = random.choice(random.choices(pools, [max(0.6 - figures, 0.1), figures / 2, 0.5])[0])
         if random.random() < 0.15:
             word = word.capitalize()
-        if random.random() < 0.03:
-            word = word.translate(str.maketrans(*random.choice(["eé", "eè", "aä", "oö", "uü", "nñ", "cç", "aà"])))
-        if random.random() < 0.03:
-            word = random.choice(["({})", '"{}"', "{}'s", "“{}”", "{}’s", "{}-up", "{}/or"]).format(word)
+        if random.random() < accents:
+            word = accented(word, random)
+        if random.random() < 0.05:
+            forms = ["({})", '"{}"', "{}'s", "“{}”", "{}’s", "{}-up", "{}/or", "l'{}", "«{}»", "{}®", "{}-", "[{}]"]
+            word = random.choice(forms).format(word)
         yield word + random.choices(["", *",.:;?!"], [80, 8, 8, 3, 1, 0.3, 0.3])[0]

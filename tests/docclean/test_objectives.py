@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+from docclean.training.pruning import pruned
 from torch.nn import functional as F
 
 from docclean.model.generators import Gate
@@ -13,7 +14,6 @@ from docclean.model.network import Architecture, Network
 from docclean.training.loop import on_device
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import clamped
-from docclean.training.pruning import pruned
 from docclean.training.systems import SYSTEMS
 from docclean.training.unpaired import Cycle, History, Variant, gradient_penalty
 
@@ -111,7 +111,9 @@ def test_each_loss_reaches_its_own_parameters():
 def test_the_papers_generator_has_the_papers_weights_and_no_further_term():
     network, cycle, batch = make(SYSTEMS["moe-resnet"].architecture)
     x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
-    forward, backward = (partial(each[0], embedding=embedding) for each in (network.generators, cycle.backward_generators))
+    forward, backward = (
+        partial(each[0], embedding=embedding) for each in (network.generators, cycle.backward_generators)
+    )
     losses = cycle(network, batch) | cycle.discriminator_losses()
     assert set(losses) == {"adversarial", "cycle", "gate norm", "classifier", "discriminator"}
     there_and_back = F.l1_loss(backward(forward(x).page).page, x) + F.l1_loss(forward(backward(y).page).page, y)
