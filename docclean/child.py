@@ -10,10 +10,14 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+last_words: list[Callable[[], None]] = []
+"""What a child does when its parent has ended without stopping it."""
 
 
 class ChildDied(Exception):
@@ -67,15 +71,18 @@ class Child:
 def serve(descriptor: int) -> None:
     def follow_parent() -> None:
         os.read(0, 1)
-        os._exit(0)
+        try:
+            for function in last_words:
+                function()
+        finally:
+            os._exit(0)
 
-    threading.Thread(target=follow_parent, daemon=True).start()
+    (follower := threading.Thread(target=follow_parent, daemon=True)).start()
     connection = Connection(descriptor)
-    try:
+    with suppress(EOFError, ConnectionError):
         while True:
             connection.send(_answer(*connection.recv()))
-    except EOFError, ConnectionError:
-        os._exit(0)
+    follower.join()
 
 
 def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[bool, Any]:

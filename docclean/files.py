@@ -1,5 +1,6 @@
 """Writing files so that a partial one never looks whole."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -23,6 +24,11 @@ def atomic(target: Path, scratch: Path | None = None, durable: bool = True) -> I
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_bytes(target: Path, data: bytes, scratch: Path | None = None, durable: bool = True) -> None:

@@ -41,7 +41,7 @@ def concern(facts: dict[str, Any], scores: dict[str, Any]) -> float:
         return 200
     if "delivered_word_error" in scores:
         return float(scores["delivered_word_error"])
-    if facts["kind"] == "blank":
-        # Scraps or erased ink may be a picture, but they may also be text that nothing could read.
-        return 50.0 * (facts["unsure"] > 0 or facts["ink_removed"] > 0.5)
+    if facts["kind"] in ("blank", "unread"):
+        # Marks may be a picture, but they may also be text that nothing could read.
+        return 50.0 * (facts["kind"] == "unread")
     return 100.0 - (facts["confidence"] or 100)

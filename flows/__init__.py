@@ -6,4 +6,7 @@ import os
 os.environ["PREFECT_SERVER_ANALYTICS_ENABLED"] = "false"
 os.environ["PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY"] = "false"
 os.environ["DO_NOT_TRACK"] = "1"
-os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+# Prefect's client would send a proxy what is meant for a server on this machine, with its password.
+_direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""  # noqa: SIM112
+if "127.0.0.1" not in _direct and _direct != "*":
+    os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"127.0.0.1,localhost,{_direct}".rstrip(",")  # noqa: SIM112

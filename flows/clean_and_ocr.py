@@ -1,31 +1,33 @@
 """The clean-and-ocr flow."""
 
+import itertools
 import json
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
-from prefect import flow, task
+from prefect import task
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from tabulate import tabulate
 
 from docclean.batch import workers
-from docclean.batch.find import Source, find
-from docclean.batch.ledger import Entry, Ledger
+from docclean.batch.claim import claimed_with_ledger
+from docclean.batch.find import Source
+from docclean.batch.ledger import Entry
 from docclean.batch.output import Output
-from docclean.batch.run import Run, ShardResult, read_shard
+from docclean.batch.run import PAGES_IN_DETAIL, Run, ShardResult, read_shard
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, Shard
 from docclean.child import ChildDied
 from docclean.errors import DoccleanError
 from docclean.ocr.tesseract import require_languages
-from evaluation.report.html import PAGES_IN_DETAIL, keep_worst_previews
+from evaluation.report.html import keep_worst_previews
 from evaluation.report.summary import Summary, headline_table, verdict
 from evaluation.report.write import summary_markdown, write_report
 from evaluation.scoring import score_document
 from evaluation.tables import cells, markdown_text
-from flows.outcome import Outcome, ends_in_state
+from flows.outcome import Outcome, flow
 from flows.progress import progress_bar
 
 SHOWN = 20  # datasets and failures in the closing summary
@@ -41,13 +43,18 @@ def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
         return error
 
 
-@flow(name="clean-and-ocr", persist_result=False)
-@ends_in_state
-def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settings()) -> Outcome:
-    """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before."""
+@flow("clean-and-ocr")
+def clean_and_ocr(
+    input_dir: Path, output_dir: Path, settings: Settings = Settings(), defaults: Settings | None = None
+) -> Outcome:
+    """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before.
+
+    `defaults` are the served settings, for whatever `settings` does not name.
+    """
+    settings = defaults.model_copy(update=settings.model_dump(exclude_unset=True)) if defaults else settings
     source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
     require_languages(settings.lang)
-    with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger, ExitStack() as stack:
+    with claimed_with_ledger(source, output) as (listing, ledger), ExitStack() as stack:
         if settings.dask:
             from flows.cluster import cluster  # Dask is optional
 
@@ -66,19 +73,18 @@ def clean_and_ocr(input_dir: Path, output_dir: Path, settings: Settings = Settin
             score_document(ledger, document, entry.pages)
             if time.time() - last_pruned > PRUNE_EVERY_SECONDS:
                 # Newer pictures may belong to shards that are still running.
-                keep_worst_previews(ledger.worst(PAGES_IN_DETAIL), output, older_than=last_pruned)
+                worst = [page[:2] for page in itertools.islice(ledger.worst_first(), PAGES_IN_DETAIL)]
+                keep_worst_previews(worst, output, older_than=last_pruned)
                 last_pruned = time.time()
 
         with progress_bar("pages") as show:
-            run = Run(Job(output, settings), ledger, find(source), settings.workers or slots, execute, score, show)
+            run = Run(Job(output, settings), ledger, listing, settings.workers or slots, execute, score, show)
             run.complete()
         summary = write_report(run)
         create_markdown_artifact(summary_markdown(summary), key="docclean-summary")
         datasets = summary.datasets.assign(dataset=summary.datasets["dataset"].map(markdown_text))
         create_table_artifact(json.loads(datasets.to_json(orient="records")), key="docclean-datasets")
-        ledger.mark_reported()
-        ledger.commit()
-    return Outcome(_closing_words(summary, output), some_files_failed=summary.new_failures > 0)
+    return Outcome(_closing_words(summary, output), summary.exit_code)
 
 
 def _closing_words(summary: Summary, output: Output) -> str:

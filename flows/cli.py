@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter, validators
 
 from docclean.batch.settings import Settings
-from docclean.errors import SOME_FILES_FAILED, DoccleanError, SetupError
+from docclean.errors import SOME_FILES_FAILED, DoccleanError, NotEnoughMemory, is_out_of_memory
 from docclean.imports import quick_imports
 from docclean.training.settings import TrainingSettings
 from evaluation.paper.settings import EvaluationSettings
@@ -146,25 +146,23 @@ def _run_flow(name: str, *arguments: Any) -> int:
     """`name` is that of the flow and of its module."""
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "CRITICAL")
     os.environ.setdefault("PREFECT_SERVER_LOGGING_LEVEL", "CRITICAL")
-    server = own_server.start_temporary()
+    own_server.start_temporary()
     with quick_imports():
         from prefect.exceptions import TerminationSignal
 
+        from flows.outcome import FilesFailed
+
         flow = getattr(importlib.import_module(f"flows.{name}"), name)
     try:
-        with server():
+        with own_server.naming_faults():
             state = flow(*arguments, return_state=True)
     except TerminationSignal as error:
         raise KeyboardInterrupt from error
-    except RuntimeError as error:
-        if "Failed to reach API" not in str(error):
-            raise
-        raise SetupError(f"{error}.", "Start that Prefect server, or unset PREFECT_API_URL.") from error
     fault = None if state.is_completed() else state.result(raise_on_failure=False)
-    if fault and getattr(fault, "exit_code", None) != SOME_FILES_FAILED:
+    if fault and not isinstance(fault, FilesFailed):
         raise fault
     _say(state.message, sys.stdout)
-    return SOME_FILES_FAILED if fault else 0
+    return fault.exit_code if fault else 0
 
 
 def _say(text: str, stream: Any) -> None:
@@ -185,6 +183,11 @@ def main() -> None:
         code = error.exit_code
     except KeyboardInterrupt:
         code = INTERRUPTED
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        _say(f"docclean: {NotEnoughMemory()}", sys.stderr)
+        code = NotEnoughMemory.exit_code
     if code == INTERRUPTED:
         _say("Stopped. Finished work is kept: the same command goes on from here.", sys.stderr)
     sys.exit(code)

@@ -1,36 +1,54 @@
-"""How a flow ends: a failure that a user can act on is a failed state with a message, not a traceback."""
+"""What our flows share: a server, tidy records, and an end in a state with a message in place of a traceback."""
 
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ParamSpec
+from typing import Any
 
+from prefect import Flow
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 
-from docclean.errors import SOME_FILES_FAILED, DoccleanError
-
-Parameters = ParamSpec("Parameters")
+from docclean.errors import DoccleanError
+from flows import own_server, records
 
 
 @dataclass(frozen=True)
 class Outcome:
     message: str
-    some_files_failed: bool = False
+    exit_code: int = 0
 
 
 class FilesFailed(DoccleanError):
-    exit_code = SOME_FILES_FAILED
+    """The rest were done. Its cause is the run's whole summary."""
 
 
-def ends_in_state(function: Callable[Parameters, Outcome]) -> Callable[Parameters, State[Any]]:
-    @functools.wraps(function)
-    def wrapped(*arguments: Parameters.args, **named: Parameters.kwargs) -> State[Any]:
-        try:
-            outcome = function(*arguments, **named)
-        except DoccleanError as error:
-            return Failed(message=str(error), data=error)
-        if outcome.some_files_failed:
-            return Failed(message=outcome.message, data=FilesFailed(outcome.message))
-        return Completed(message=outcome.message)
+class OurFlow(Flow):
+    def __call__(self, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+        if FlowRunContext.get():  # a caller's flow has its server already
+            return super().__call__(*arguments, **named)
+        with own_server.unless_configured():
+            return super().__call__(*arguments, **named)
 
-    return wrapped
+
+def flow[**Parameters](name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parameters, State]]:
+    def decorate(function: Callable[Parameters, Outcome]) -> Flow[Parameters, State]:
+        @functools.wraps(function)
+        def ends_in_state(*arguments: Parameters.args, **named: Parameters.kwargs) -> State:
+            try:
+                records.mark_alive(flow_run.id)
+                records.close_killed_runs()
+                records.forget_old_runs(name)
+                outcome = function(*arguments, **named)
+            except DoccleanError as error:
+                return Failed(message=str(error), data=error)
+            if not outcome.exit_code:
+                return Completed(message=outcome.message)
+            failure = FilesFailed(outcome.message)
+            failure.exit_code = outcome.exit_code
+            return Failed(message=outcome.message, data=failure)
+
+        return OurFlow(ends_in_state, name=name, persist_result=False)
+
+    return decorate

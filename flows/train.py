@@ -1,15 +1,13 @@
 """The train flow."""
 
-from prefect import flow
 from prefect.artifacts import create_table_artifact
 
 from docclean.training.settings import TrainingSettings
-from flows.outcome import Outcome, ends_in_state
+from flows.outcome import Outcome, flow
 from flows.progress import progress_bar
 
 
-@flow(name="train", persist_result=False)
-@ends_in_state
+@flow("train")
 def train(settings: TrainingSettings) -> Outcome:
     """Train one system, or go on with a run that was cut short."""
     from docclean.training.train import train as run_training  # serving this flow should not load torch

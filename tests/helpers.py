@@ -4,14 +4,12 @@ import io
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pymupdf
 from PIL import Image, ImageDraw
 
-from docclean.batch.find import find
-from docclean.batch.ledger import Ledger
+from docclean.batch.claim import claimed_with_ledger
 from docclean.batch.output import Output
 from docclean.batch.run import Run
 from docclean.batch.settings import Settings
@@ -47,13 +45,10 @@ def scan_pdf(*images, dpi=300):
 def process(source, target, slots=1, hooks=None, **settings):
     """What the flow does, without Prefect."""
     output = Output(target)
-    with output.claimed(source), closing(Ledger(output.state / "ledger.sqlite")) as ledger:
-        run = Run(Job(output, Settings(device="cpu", **settings)), ledger, find(source), slots, **(hooks or {}))
+    with claimed_with_ledger(source, output) as (listing, ledger):
+        run = Run(Job(output, Settings(device="cpu", **settings)), ledger, listing, slots, **(hooks or {}))
         run.complete()
-        summary = write_report(run)
-        ledger.mark_reported()
-        ledger.commit()
-    return summary
+        return write_report(run)
 
 
 def docclean(*arguments, **options):

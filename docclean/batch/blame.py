@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from docclean.batch.find import Source, signature_of
 from docclean.batch.output import WHOLE_FOLDER_FAULTS, cannot_write
-from docclean.errors import BadDocument, DoccleanError, StillChanging, TransientError
+from docclean.errors import LESS_MEMORY, BadDocument, DoccleanError, StillChanging, TransientError, is_out_of_memory
 from docclean.formats.document import blaming_the_file
 
 
@@ -25,9 +25,11 @@ def one_document(source: Source) -> Iterator[None]:
         raise
     except DoccleanError:
         raise
-    except MemoryError as error:
-        raise TransientError("There was not enough memory for a page.", "Run with fewer --workers.") from error
     except Exception as error:
+        if is_out_of_memory(error):
+            raise TransientError("There was not enough memory.", LESS_MEMORY) from error
         if isinstance(error, OSError) and error.errno in WHOLE_FOLDER_FAULTS:
             raise cannot_write(error) from error
-        raise TransientError(f"{type(error).__name__}: {error}", "It is tried again on the next run.") from error
+        # A cause that named a scratch file would be a new one each night.
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
+        raise TransientError(f"{type(error).__name__}: {cause}.", "Run with --redo failed to try again.") from error

@@ -5,7 +5,8 @@ from concurrent.futures import as_completed
 from pathlib import Path
 
 from docclean.batch import workers
-from docclean.batch.find import Source, find
+from docclean.batch.claim import claimed
+from docclean.batch.find import Source
 from docclean.batch.output import Output
 from docclean.batch.settings import Settings
 from docclean.child import ChildDied
@@ -19,8 +20,7 @@ def clean_folder(
 ) -> tuple[int, dict[str, str]]:
     """Returns the number of pages written, and why each file failed that did."""
     output, done, slots = Output(target), 0, settings.workers or workers.usable_cores()
-    with output.claimed(source):
-        listing = find(source)
+    with claimed(source, output) as listing:
         failures, ranges = dict(listing.unreadable), list[tuple[Source, range]]()
         with workers.threads(slots) as pool:
             for document in listing.sources:
@@ -40,8 +40,9 @@ def clean_folder(
             for call in as_completed(calls):
                 document, numbers = calls[call]
                 try:
-                    call.result()
-                    done += len(numbers)
+                    failed = call.result()
+                    done += len(numbers) - len(failed)
+                    failures |= {f"{document.name}, page {number}": cause for number, cause in failed.items()}
                 except (BadDocument, TransientError, ChildDied) as error:
                     failures[document.name] = str(error)
                 on_progress(done, total)

@@ -1,15 +1,14 @@
 """Finding the documents in a folder."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from docclean.batch.ownership import RECORDS, STATE_FOLDER, is_recorded
 from docclean.errors import SetupError
 from docclean.formats.suffixes import SUFFIXES
 
-STATE_FOLDER = ".docclean"
 TRUTH_SUFFIX, LINES_SUFFIX = ".gt.txt", ".lines.tsv"
 CLUTTER = {"thumbs.db", "desktop.ini", "@eadir", "__macosx", "#recycle", "$recycle.bin", "system volume information"}
 LOOSE_FILES = "(loose files)"
@@ -42,21 +41,16 @@ def signature_of(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def require_input(root: Path) -> None:
     if not root.exists():
         raise SetupError(f"There is no folder {root}.", "Check the path.")
 
 
 def find(root: Path) -> Listing:
-    """`root` is a folder or one file. No output folder of ours is entered, this run's or another's."""
+    """`root` is a folder or one file. What docclean wrote is left out, whichever run wrote it."""
     require_input(root)
     listing, folder = Listing(), root if root.is_dir() else root.parent
-    for entries, prefix in _walk(folder, "", set(), listing):
+    for entries, prefix in _walk(folder, "", set(), None, listing):
         truths = {entry.name.lower(): Path(entry) for entry in entries if entry.name.lower().endswith(TRUTH_SUFFIX)}
         for entry in entries:
             lower, name = entry.name.lower(), prefix + _printable(entry.name)
@@ -76,8 +70,13 @@ def find(root: Path) -> Listing:
     return listing
 
 
-def _walk(folder: Path, prefix: str, barred: set[Path], listing: Listing) -> Iterator[tuple[list[os.DirEntry], str]]:
-    """The files of each folder. `barred` holds the folders above, so a link back up is not followed."""
+def _walk(
+    folder: Path, prefix: str, barred: set[Path], output: Path | None, listing: Listing
+) -> Iterator[tuple[list[os.DirEntry], str]]:
+    """The files of each folder. `barred` holds the folders above, so a link back up is not followed.
+
+    `output` is the output folder that this one lies in, if any.
+    """
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
@@ -86,7 +85,10 @@ def _walk(folder: Path, prefix: str, barred: set[Path], listing: Listing) -> Ite
         listing.unreadable[prefix] = str(error.strerror)
         return
     if prefix and any(entry.name == STATE_FOLDER for entry in entries):
-        return
+        if not (folder / RECORDS).exists():
+            return  # until its next run, nothing tells its outputs from scans
+        output = folder
+    entries = [entry for entry in entries if not (output and is_recorded(output, Path(entry)))]
     entries = [
         entry for entry in entries if not entry.name.startswith((".", "~$")) and entry.name.lower() not in CLUTTER
     ]
@@ -99,7 +101,7 @@ def _walk(folder: Path, prefix: str, barred: set[Path], listing: Listing) -> Ite
     for entry in folders:
         target = Path(entry).resolve()
         if not any(above.is_relative_to(target) for above in barred):
-            yield from _walk(Path(entry), f"{prefix}{_printable(entry.name)}/", barred, listing)
+            yield from _walk(Path(entry), f"{prefix}{_printable(entry.name)}/", barred, output, listing)
 
 
 def _printable(name: str) -> str:

@@ -2,17 +2,17 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from docclean.errors import OutputError
-from docclean.pipeline.record import PageRecord, Texts
+from docclean.errors import DamagedLedger, OutputError
+from docclean.pipeline.record import Facts, PageRecord, Texts
 
-FORMAT_VERSION = 1
-SCHEMA = f"""
-BEGIN;
+# Each step takes a ledger from one format to the next, starting from an empty file.
+MIGRATIONS = (
+    """
 CREATE TABLE runs (run INTEGER PRIMARY KEY, started TEXT DEFAULT CURRENT_TIMESTAMP);
 CREATE TABLE documents (
     name TEXT PRIMARY KEY, origin BLOB, signature TEXT, settings TEXT, run INTEGER, state TEXT,
@@ -27,9 +27,17 @@ CREATE TABLE texts (
     name TEXT, number INTEGER, raw TEXT, cleaned TEXT, delivered TEXT, layout BLOB,
     PRIMARY KEY (name, number)
 );
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+""",
+    """
+CREATE TABLE alarms (name TEXT, cause TEXT, size TEXT, PRIMARY KEY (name, cause));
+UPDATE documents
+    SET state = 'partial', cause = 'A reading of some pages timed out.', remedy = 'Run with --redo failed.', reported = 1
+    WHERE state = 'done' AND name IN (SELECT name FROM pages WHERE json_array_length(facts, '$.flags'));
+INSERT INTO alarms SELECT name, cause, substr(signature, 1, instr(signature || ' ', ' ') - 1) FROM documents WHERE reported;
+ALTER TABLE documents DROP COLUMN reported;
+""",
+)
+FORMAT_VERSION = len(MIGRATIONS)
 
 
 @dataclass(frozen=True)
@@ -42,32 +50,46 @@ class Entry:
     signature: str
     settings: str
     run: int
-    state: Literal["started", "done", "failed", "faulted"]
-    """A failed document waits until it changes. A faulted one is tried again on each run."""
+    state: Literal["started", "done", "partial", "failed", "faulted"]
+    """A failed document waits until it changes, as does a partial one, of which only some pages failed.
+
+    A faulted one is tried again on each run.
+    """
     digest: str = ""
     pages: int = 0
     cause: str = ""
     remedy: str = ""
-    reported: bool = False
-    """Whether a run has ended in failure for this cause."""
     note: str = ""
+
+    @property
+    def has_outputs(self) -> bool:
+        return self.state in ("done", "partial")
+
+
+class Alarm(NamedTuple):
+    """A failure. It is news only once."""
+
+    name: str
+    cause: str
+    size: str
+    """Of the file, which a nightly copy or a change of permissions leaves as it is."""
+
+
+def damaged(path: Path, sign: object) -> DamagedLedger:
+    return DamagedLedger(f"The ledger {path} is damaged ({sign}).", "Delete it, and the next run redoes everything.")
 
 
 class Ledger:
     def __init__(self, path: Path) -> None:
         self.db = sqlite3.connect(path)
-        try:
-            version = self.db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            raise OutputError(
-                f"The ledger {path} is damaged.", "Delete it, and the next run redoes everything."
-            ) from error
+        [(version,)] = self.db.execute("PRAGMA user_version")
         if version > FORMAT_VERSION:
             raise OutputError(f"The ledger {path} was written by a newer docclean.", "Upgrade docclean.")
-        if not version:
-            self.db.executescript(SCHEMA)
+        if self.db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise damaged(path, "it fails SQLite's check")
+        self.db.execute("PRAGMA secure_delete = ON")
+        for number, step in enumerate(MIGRATIONS[version:], version + 1):
+            self.db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
 
     def close(self) -> None:
         self.db.close()
@@ -85,8 +107,24 @@ class Ledger:
     def put(self, entry: Entry) -> None:
         self.db.execute(f"REPLACE INTO documents VALUES ({','.join('?' * len(fields(Entry)))})", astuple(entry))
 
-    def mark_reported(self) -> None:
-        self.db.execute("UPDATE documents SET reported = 1 WHERE state IN ('failed', 'faulted')")
+    def alarms(self) -> set[Alarm]:
+        """Those that earlier runs raised."""
+        return set(map(Alarm._make, self.db.execute("SELECT * FROM alarms")))
+
+    def add_alarms(self, alarms: Iterable[Alarm]) -> None:
+        self.db.executemany("REPLACE INTO alarms VALUES (?,?,?)", alarms)
+
+    def forget_alarms(self, name: str) -> None:
+        self.db.execute("DELETE FROM alarms WHERE name = ?", [name])
+
+    def forget(self, name: str) -> None:
+        self.forget_alarms(name)
+        self.db.execute("DELETE FROM documents WHERE name = ?", [name])
+
+    def compact(self) -> None:
+        """So that no trace of forgotten text is left in the file."""
+        self.db.commit()
+        self.db.execute("VACUUM")
 
     def forget_pages(self, name: str) -> None:
         self.db.execute("DELETE FROM pages WHERE name = ?", [name])
@@ -103,6 +141,10 @@ class Ledger:
 
     def page_numbers(self, name: str) -> set[int]:
         return {number for (number,) in self.db.execute("SELECT number FROM pages WHERE name = ?", [name])}
+
+    def flagged_pages(self, name: str) -> dict[int, Facts]:
+        query = "SELECT number, facts FROM pages WHERE name = ? AND json_array_length(facts, '$.flags') ORDER BY number"
+        return {number: Facts(**json.loads(facts)) for number, facts in self.db.execute(query, [name])}
 
     def contents(self, name: str) -> list[tuple[Texts, bytes]]:
         """Each page's texts and packed layout."""
@@ -124,8 +166,11 @@ class Ledger:
         query = "UPDATE pages SET truth = ?, scores = ?, concern = ? WHERE name = ? AND number = ?"
         self.db.execute(query, [truth, json.dumps(scores), concern, name, number])
 
-    def worst(self, count: int) -> list[tuple[str, int]]:
-        return self.db.execute("SELECT name, number FROM pages ORDER BY concern DESC LIMIT ?", [count]).fetchall()
+    def worst_first(self) -> Iterator[tuple[str, int, Facts]]:
+        for name, number, facts in self.db.execute(
+            "SELECT name, number, facts FROM pages ORDER BY concern DESC, name, number"
+        ):
+            yield name, number, Facts(**json.loads(facts))
 
     def scored_pages(self) -> Iterator[dict[str, Any]]:
         """Facts and scores as one flat row for each page."""

@@ -1,23 +1,23 @@
-"""Where each result goes in the output folder, and the lock that keeps a second run out of it."""
+"""Where each result goes in the output folder, and writing it there."""
 
 import errno
 import hashlib
-import shutil
-import sqlite3
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock, Timeout
-
-from docclean.batch.find import STATE_FOLDER, require_input
-from docclean.errors import OutputError, SetupError
+from docclean.batch import ownership
+from docclean.batch.access import Readers
+from docclean.batch.ownership import STATE_FOLDER
+from docclean.errors import OutputError, TransientError
+from docclean.files import atomic
 from docclean.formats.suffixes import SUFFIXES
 
 MAX_NAME_BYTES = 245  # file systems allow 255, and outputs add a suffix
 OUR_FOLDERS = ("pdf", "text", "text-raw", "hocr", "pages", "report", STATE_FOLDER)
-WHOLE_FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
+WHOLE_FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EACCES, errno.EPERM)
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,47 @@ class Output:
         """`number` counts from 1, here and below."""
         return self.root / "pages" / output_name(name) / f"{number:04}.png"
 
+    def files(self, name: str) -> list[Path]:
+        """Every output that a document can have, but for its pages."""
+        return [self.pdf(name), self.text(name), self.raw_text(name), self.hocr(name)]
+
+    def pages(self, name: str) -> list[Path]:
+        return [path for path in self.page(name, 1).parent.glob("*.png") if path.stem.isdecimal()]
+
+    def has_written(self, name: str) -> bool:
+        return any(path.exists() and ownership.is_recorded(self.root, path) for path in self.files(name))
+
+    def check_free(self, path: Path) -> None:
+        if os.path.lexists(path) and not ownership.is_ours(self.root, path):
+            raise TransientError(
+                f"{path} is in the way: docclean did not write it, or it was changed since.",
+                "Move it away, or choose another output folder.",
+            )
+
+    @contextmanager
+    def writing(self, target: Path, readers: Readers = Readers()) -> Iterator[Path]:
+        """Yields a path to write, which becomes `target` once it is whole."""
+        self.check_free(target)
+        with atomic(target, self.scratch) as partial:
+            yield partial
+            readers.restrict(partial)
+            ownership.record(self.root, target, partial, target)
+
+    def write(self, target: Path, contents: bytes | str, readers: Readers = Readers()) -> None:
+        with self.writing(target, readers) as partial:
+            partial.write_bytes(contents.encode(errors="replace") if isinstance(contents, str) else contents)
+
+    def remove(self, path: Path) -> None:
+        """Only if it is ours."""
+        if ownership.is_ours(self.root, path):
+            path.unlink()
+            ownership.forget(self.root, path)
+
     def drop_pages_after(self, name: str, count: int) -> None:
         """A file that has lost pages must not keep those of its longer self."""
-        for path in self.page(name, 1).parent.glob("*.png"):
-            if path.stem.isdecimal() and int(path.stem) > count:
-                path.unlink()
+        for path in self.pages(name):
+            if int(path.stem) > count:
+                self.remove(path)
 
     def preview(self, name: str, number: int, view: str) -> Path:
         return self.previews / f"{page_tag(name, number)}-{view}.jpg"
@@ -69,23 +105,9 @@ class Output:
     def scratch(self) -> Path:
         return self.state / "scratch"
 
-    @contextmanager
-    def claimed(self, source: Path) -> Iterator[None]:
-        """Hold the folder for one run over `source`. The system frees the lock however the run ends."""
-        require_input(source)
-        inside, root = source.resolve(), self.root.resolve()
-        if inside == root or any(inside.is_relative_to(root / folder) for folder in OUR_FOLDERS):
-            raise SetupError(f"Writing to {self.root} could overwrite the input.", "Choose another output folder.")
-        try:
-            self.state.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.state / "lock", blocking=False):
-                shutil.rmtree(self.scratch, ignore_errors=True)
-                self.scratch.mkdir(exist_ok=True)
-                yield
-        except Timeout as error:
-            raise OutputError(f"Another run is using {self.root}.", "Wait for it, or choose another folder.") from error
-        except (OSError, sqlite3.OperationalError) as error:
-            raise cannot_write(error) from error
+    @property
+    def ledger(self) -> Path:
+        return self.state / "ledger.sqlite"
 
 
 def cannot_write(error: Exception) -> OutputError:

@@ -6,9 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from docclean.batch.find import Source, digest_of, signature_of
-from docclean.batch.ledger import Entry
+from docclean.batch.access import Readers
+from docclean.batch.find import Source, signature_of
+from docclean.batch.ledger import Entry, Ledger
+from docclean.batch.ownership import is_recorded
 from docclean.batch.shards import Job
+from docclean.files import digest_of
 
 QUIET_SECONDS = 2.0
 
@@ -37,20 +40,51 @@ def still_valid(entry: Entry | None, source: Source, identity: str) -> Entry | N
     return None
 
 
-def is_settled(entry: Entry, job: Job) -> bool:
+def wanted_files(name: str, job: Job) -> list[Path]:
+    output, settings = job.output, job.settings
+    return (
+        [output.pdf(name), output.text(name)]
+        + [output.raw_text(name)] * settings.compare
+        + [output.hocr(name)] * settings.hocr
+    )
+
+
+def outputs_are_whole(entry: Entry, job: Job, ledger: Ledger) -> bool:
+    wanted = wanted_files(entry.name, job)
+    if job.settings.keep_pages:
+        failed = ledger.flagged_pages(entry.name)
+        wanted += [job.output.page(entry.name, number) for number in range(1, entry.pages + 1) if number not in failed]
+    return all(map(Path.exists, wanted))
+
+
+def is_settled(entry: Entry, job: Job, ledger: Ledger) -> bool:
     """Whether a valid entry leaves nothing to do."""
-    if entry.state == "failed":
-        return job.settings.redo == "nothing"
-    output, name = job.output, entry.name
-    wanted = [output.pdf(name), output.text(name)]
-    wanted += [output.raw_text(name)] * job.settings.compare + [output.hocr(name)] * job.settings.hocr
-    wanted += [output.page(name, entry.pages)] * job.settings.keep_pages
-    return entry.state == "done" and job.settings.redo != "all" and all(map(Path.exists, wanted))
+    if job.settings.redo == "all" or (job.settings.redo == "failed" and entry.state != "done"):
+        return False
+    return entry.state == "failed" or (entry.has_outputs and outputs_are_whole(entry, job, ledger))
+
+
+def can_go_on(entry: Entry | None, job: Job, ledger: Ledger) -> bool:
+    """Whether the pages that the ledger has of an unsettled document are of use."""
+    if entry is None or job.settings.redo == "all":
+        return False
+    if entry.state == "partial":  # restored pictures are not kept once they are in the PDF
+        return job.settings.show == "original" and outputs_are_whole(entry, job, ledger)
+    return entry.state in ("started", "faulted")
+
+
+def keep_private(source: Source, job: Job) -> None:
+    """An input may have been made more private since its outputs were written."""
+    with suppress(FileNotFoundError):
+        if not (readers := Readers.of(source.path, job.output.root)).everyone:
+            for path in (*job.output.files(source.name), *job.output.pages(source.name)):
+                if path.exists() and is_recorded(job.output.root, path):
+                    readers.restrict(path)
 
 
 def other_owner(entry: Entry | None, source: Source) -> Path | None:
     """A different file, from another input folder, whose outputs this one would overwrite."""
-    if entry and entry.state == "done" and entry.origin != os.fsencode(source.path):
+    if entry and entry.has_outputs and entry.origin != os.fsencode(source.path):
         origin = Path(os.fsdecode(entry.origin))
         with suppress(OSError):
             if not origin.samefile(source.path) and entry.digest != digest_of(source.path):

@@ -1,28 +1,44 @@
 """One run over a folder: plan, hand out shards, record what comes back, and write each document when it is whole."""
 
 import contextvars
+import itertools
 import os
 import shutil
+import signal
 from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from docclean.batch import plan, workers
 from docclean.batch.find import Listing, Source
-from docclean.batch.ledger import Entry, Ledger
+from docclean.batch.ledger import Alarm, Entry, Ledger
+from docclean.batch.leftovers import leftovers, prune
 from docclean.batch.shards import Job, PendingPage, Shard, cut_shards
 from docclean.child import ChildDied
-from docclean.errors import BadDocument, DoccleanError, SetupError, StillChanging, TransientError
-from docclean.pipeline.record import PageRecord
+from docclean.errors import (
+    LESS_MEMORY,
+    BadDocument,
+    DoccleanError,
+    NotEnoughMemory,
+    StillChanging,
+    TransientError,
+    UnreadableFile,
+)
+from docclean.formats.layout import PageLayout
+from docclean.imaging.previews import VIEWS
+from docclean.pipeline.record import Facts, PageRecord, Texts
 
 ShardResult = list[PageRecord | DoccleanError]
 ATTEMPTS = 2
 GPU_PROCESSES = 2  # each holds a copy of the model and its activations; their threads keep Tesseract fed
 HUNG_AFTER_SECONDS = 3600
 MAX_WRITERS = 2
+PAGES_IN_DETAIL = 400  # the worst, which the report shows with their pictures
+LETTER = (612, 792), (2550, 3300)  # in points and pixels, for a page whose size is unknown
 
 
 def read_shard(job: Job, shard: Shard) -> ShardResult:
@@ -46,6 +62,8 @@ class Run:
     """Files left for the next run."""
     clashes: dict[str, DoccleanError] = field(default_factory=dict, init=False)
     """Files that were refused because their outputs belong to another file."""
+    leftovers: dict[str, str] = field(default_factory=dict, init=False)
+    """Files with outputs that no longer stand for them, and why."""
 
     def __post_init__(self) -> None:
         self.number = self.ledger.new_run()
@@ -56,6 +74,7 @@ class Run:
         self._shards: deque[Shard] = deque()
         self._whole: deque[Source] = deque()
         self._written: list[str] = []  # whose pictures can go once the ledger says so
+        self._read_some: set[str] = set()
         self._done = self._total = 0
 
     def complete(self) -> None:
@@ -70,13 +89,55 @@ class Run:
             self._total = len(pages)
             self._shards.extend(cut_shards(pages, self.slots, self.job.threads))
             self._work(pool)
+            self._redraw_previews(pool)
+        self.leftovers = dict(leftovers(self.entries.values(), self.listing, self.job.output))
+        if self.job.settings.prune:
+            prune(self.leftovers, self.ledger, self.job.output)
+
+    def failures(self) -> dict[Alarm, str]:
+        """Of the files in this run's input, each with its remedy."""
+        sizes = {source.name: source.signature.split()[0] for source in self.listing.sources}
+        names = (sizes.keys() | self.listing.unreadable.keys()) - self.waiting - self.clashes.keys()
+        entries = (
+            entry for name, entry in self.entries.items() if name in names and entry.state not in ("started", "done")
+        )
+        failed = {entry.name: entry for entry in entries} | self.clashes
+        return {Alarm(name, fault.cause, sizes.get(name, "0")): fault.remedy for name, fault in failed.items()}
+
+    def finished(self) -> dict[str, Source]:
+        """The files of this run's input whose outputs stand."""
+        sources = (
+            source
+            for source in self.listing.sources
+            if source.name not in self.waiting and source.name not in self.clashes
+        )
+        return {source.name: source for source in sources if self.entries[source.name].has_outputs}
+
+    def _redraw_previews(self, pool: ThreadPoolExecutor) -> None:
+        """They may have been deleted, or their page may have become one of the worst only now."""
+
+        def redraw(name: str, number: int, facts: Facts) -> None:
+            with suppress(BadDocument, TransientError, ChildDied):  # the report can do without
+                workers.call(
+                    "docclean.batch.work:redraw_previews", self.job, PendingPage(finished[name], number), facts
+                )
+
+        finished = self.finished()
+        worst = itertools.islice((page for page in self.ledger.worst_first() if page[0] in finished), PAGES_IN_DETAIL)
+        cleaned = (page for page in worst if "clean" in page[2].seconds)
+        missing = [
+            page for page in cleaned if not all(self.job.output.preview(*page[:2], view).exists() for view in VIEWS)
+        ]
+        list(pool.map(lambda page: redraw(*page), missing))
 
     def _prepare(self) -> str:
         """The kind of device."""
         try:
             return str(workers.call("docclean.batch.work:prepare", self.job.settings.for_this_machine()))
         except ChildDied as error:
-            raise SetupError(f"A worker died loading the model ({error}).", "Check the free memory.") from error
+            raise NotEnoughMemory(
+                f"A worker died loading the model ({error}), most likely for lack of memory."
+            ) from error
 
     def _unsettled(self) -> dict[Source, Entry | None]:
         """The files with work left, each with its entry if that is still valid."""
@@ -90,29 +151,26 @@ class Run:
             entry = plan.still_valid(known, source, self._identity)
             if entry and entry is not known:
                 self._put(entry)
-            if not entry or not plan.is_settled(entry, self.job):
+            plan.keep_private(source, self.job)
+            if not entry or not plan.is_settled(entry, self.job, self.ledger):
                 pending[source] = entry
         for name, cause in self.listing.unreadable.items():
-            fault = TransientError(f"It could not be read: {cause}.", "Check that it is still there and readable.")
-            self._fail(self._fresh_entry(name, b"", "0"), fault)
+            known = self.entries.get(name)
+            self._fail(self._fresh_entry(name, known.origin if known else b"", "0"), UnreadableFile.because(cause))
         return pending
 
     def _fresh_entry(self, name: str, origin: bytes, signature: str) -> Entry:
-        """It remembers a reported failure of the same file, which would be no news."""
-        entry, known = Entry(name, origin, signature, self._identity, self.number, "started"), self.entries.get(name)
-        return (
-            replace(entry, cause=known.cause, reported=known.reported)
-            if known and known.signature == signature
-            else entry
-        )
+        return Entry(name, origin, signature, self._identity, self.number, "started")
 
     def _open(self, source: Source, known: Entry | None) -> list[PendingPage]:
         entry = self._fresh_entry(source.name, os.fsencode(source.path), source.signature)
-        if not (known and known.state in ("started", "faulted")) or self.job.settings.redo == "all":
+        if not plan.can_go_on(known, self.job, self.ledger):
             self.ledger.forget_pages(source.name)
             shutil.rmtree(self.job.output.work(source.name), ignore_errors=True)
         while True:
             try:
+                for path in plan.wanted_files(source.name, self.job):
+                    self.job.output.check_free(path)
                 count, digest = workers.call("docclean.batch.work:survey", source, timeout=HUNG_AFTER_SECONDS)
                 break
             except (BadDocument, TransientError, ChildDied) as error:
@@ -120,7 +178,9 @@ class Run:
                     self._fail(entry, error)
                     return []
         self._put(replace(entry, pages=count, digest=digest))
-        missing = self._missing[source.name] = set(range(1, count + 1)) - self.ledger.page_numbers(source.name)
+        read = self.ledger.page_numbers(source.name) - self.ledger.flagged_pages(source.name).keys()
+        missing = self._missing[source.name] = set(range(1, count + 1)) - read
+        self._read_some.update([source.name] if read else [])
         if not missing:
             self._whole.append(source)
         return [PendingPage(source, number) for number in sorted(missing)]
@@ -171,23 +231,36 @@ class Run:
             if name not in self._missing:
                 continue
             if isinstance(result, PageRecord):
-                self.ledger.add_page(name, self.number, result)
-                self._missing[name].remove(page.number)
-                self._done += 1
+                self._read_some.add(name)
+                self._add_page(name, result)
             elif self._may_retry(name, page.number, result):
                 self._shards.append([page])
-            else:
+            elif isinstance(result, UnreadableFile | StillChanging):
                 self._fail(self.entries[name], result)
+            elif name not in self._read_some and len(self._missing[name]) == 1:  # no page of it can be read
+                self._fail(self.entries[name], result)
+            else:
+                self._add_page(name, _failed_page(page.number, _explained(result)))
         for source in dict.fromkeys(page.source for page in shard):
             if source.name in self._missing:
                 self.on_pages(source, self.entries[source.name])
                 if not self._missing[source.name]:
                     self._whole.append(source)
 
+    def _add_page(self, name: str, page: PageRecord) -> None:
+        self.ledger.add_page(name, self.number, page)
+        self._missing[name].remove(page.number)
+        self._done += 1
+
     def _document_written(self, source: Source, future: Future[str]) -> None:
         entry = self.entries[source.name]
         try:
-            self._put(replace(entry, state="done", note=future.result(), cause="", reported=False))
+            entry = replace(entry, state="done", note=future.result())
+            if flagged := self.ledger.flagged_pages(source.name):
+                entry = _partial(entry, flagged)
+            else:
+                self.ledger.forget_alarms(source.name)
+            self._put(entry)
             self._written.append(source.name)
         except (BadDocument, TransientError, ChildDied) as error:
             if self._may_retry(source.name, -1, error):
@@ -205,14 +278,31 @@ class Run:
             self.waiting.add(entry.name)
             self._put(replace(entry, digest=""))
             return
-        if isinstance(error, ChildDied):
-            cause = f"The file stopped its worker twice ({error}), and is set aside."
-            error = BadDocument(cause, "If memory ran out, use fewer --workers. Then run with --redo failed.")
-        entry = replace(
-            entry, cause=error.cause, remedy=error.remedy, reported=entry.reported and entry.cause == error.cause
-        )
-        self._put(replace(entry, state="failed" if isinstance(error, BadDocument) else "faulted"))
+        error = _explained(error)
+        state: Literal["failed", "faulted"] = "failed" if isinstance(error, BadDocument) else "faulted"
+        self._put(replace(entry, state=state, cause=error.cause, remedy=error.remedy))
 
     def _put(self, entry: Entry) -> None:
         self.entries[entry.name] = entry
         self.ledger.put(entry)
+
+
+def _explained(error: DoccleanError | ChildDied) -> DoccleanError:
+    if isinstance(error, DoccleanError):
+        return error
+    if f"-{signal.SIGKILL}" in str(error):
+        return BadDocument("The system killed its worker twice, most likely for lack of memory.", LESS_MEMORY)
+    return BadDocument(f"It stopped its worker twice ({error}).", "Run with --redo failed to try again.")
+
+
+def _failed_page(number: int, error: DoccleanError) -> PageRecord:
+    """It is kept as it is, with no text."""
+    facts = Facts("failed", flags=[error.cause], remedy=error.remedy)
+    return PageRecord(number, facts, Texts("", "", ""), PageLayout(*LETTER, has_hidden_text=False).pack())
+
+
+def _partial(entry: Entry, flagged: dict[int, Facts]) -> Entry:
+    numbers, first = list(map(str, flagged)), next(iter(flagged.values()))
+    pages = ", ".join(numbers[:10]) + (f" and {len(numbers) - 10} more" if len(numbers) > 10 else "")
+    cause = f"Page{'s' * (len(numbers) > 1)} {pages} of {entry.pages}: {' '.join(first.flags)}"
+    return replace(entry, state="partial", cause=cause, remedy=first.remedy)

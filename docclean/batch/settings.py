@@ -30,6 +30,8 @@ class Settings(BaseModel):
     """Also write hOCR."""
     redo: Literal["nothing", "failed", "all"] = "nothing"
     """What to process again although it has not changed."""
+    prune: bool = False
+    """Remove the outputs of files that are gone or have since failed, and their text in the ledger."""
     ocr_timeout: float = Field(default=120, gt=0)
     """Seconds for one reading of a page; pages over 10 megapixels get more in proportion."""
     engine: Literal["resident", "command"] = "resident"

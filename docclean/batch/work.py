@@ -3,6 +3,7 @@
 import functools
 import time
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,14 +12,15 @@ import cv2
 import numpy as np
 import torch
 
+from docclean.batch.access import Readers
 from docclean.batch.blame import one_document
-from docclean.batch.find import Source, digest_of, signature_of
+from docclean.batch.find import Source, signature_of
 from docclean.batch.output import Output
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard
 from docclean.cleaning.cleaner import Cleaner
 from docclean.errors import BadDocument, DoccleanError, TransientError
-from docclean.files import write_bytes
+from docclean.files import digest_of, write_bytes
 from docclean.formats import pictures
 from docclean.formats.document import Document, blaming_the_file, open_document, read_page
 from docclean.formats.page import Page
@@ -28,7 +30,7 @@ from docclean.imaging.previews import previews
 from docclean.model.catalogue import locate
 from docclean.ocr.tesseract import require_languages
 from docclean.pipeline.page_reader import PageReader, timed
-from docclean.pipeline.record import PageRecord
+from docclean.pipeline.record import Facts, PageRecord
 
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
@@ -123,55 +125,94 @@ def _start(job: Job, reader: PageReader, pending: PendingPage) -> Future[PageRec
     started = time.perf_counter()
     try:
         document = _open.of(pending.source)
-        page = read_page(document, pending.number - 1)
+        page = read_page(document, pending.number - 1, read_line=reader.read_line)
         wants_whole = job.settings.keep_pages and (page.own or not page.is_scan)
-        whole = read_page(document, pending.number - 1, whole=True).pixels if wants_whole else None
+        whole = read_page(document, pending.number - 1, "whole").pixels if wants_whole else None
+        wants_scan = job.settings.show == "cleaned" and page.is_scan and page.annotated
+        scan = read_page(document, pending.number - 1, "scan").pixels if wants_scan else None
         with blaming_the_file():
             budget = CLEANED_SIZE_BUDGET * pending.source.path.stat().st_size / len(document) + 4000
         if pending.number == len(document):
             _open.close()
-    except (DoccleanError, MemoryError) as error:
+    except Exception as error:  # `collect` says whose fault it is
         failed: Future[PageRecord] = Future()
         failed.set_exception(error)
         return failed
     decoding = time.perf_counter() - started
-    return _threads(job.threads).submit(_read_and_keep, job, reader, pending, page, whole, budget, decoding)
+    return _threads(job.threads).submit(_read_and_keep, job, reader, pending, page, whole, scan, budget, decoding)
 
 
 def _read_and_keep(
-    job: Job, reader: PageReader, pending: PendingPage, page: Page, whole: Pixels | None, budget: float, decoding: float
+    job: Job,
+    reader: PageReader,
+    pending: PendingPage,
+    page: Page,
+    whole: Pixels | None,
+    scan: Pixels | None,
+    budget: float,
+    decoding: float,
 ) -> PageRecord:
     output, name, number = job.output, pending.source.name, pending.number
     result = reader(page)
     result.facts.seconds["decode"] = round(decoding, 4)
     with timed(result.facts, "pictures"):
         if whole is not None:
-            write_page(output, name, number, next(reader.cleaner.clean([whole])))
+            write_page(output, pending.source, number, next(reader.cleaner.clean([whole])))
         if cleaned := result.cleaned:
-            views, result.facts.ink_removed = previews(*cleaned.before_and_after)
-            for view, jpeg in views.items():
-                write_bytes(output.preview(name, number, view), jpeg, output.scratch, durable=False)
+            result.facts.ink_removed = _write_previews(output, pending, *cleaned.before_and_after)
             if job.settings.keep_pages and whole is None:
-                write_page(output, name, number, cleaned.restored)
+                write_page(output, pending.source, number, cleaned.restored)
             if job.settings.show == "cleaned" and page.is_scan:
-                picture = _cleaned_picture(turn(cleaned.restored, -cleaned.turns), page.bilevel, budget)
+                restored = (
+                    turn(cleaned.restored, -cleaned.turns) if scan is None else next(reader.cleaner.clean([scan]))
+                )
+                picture = _cleaned_picture(restored, page.bilevel, budget)
                 write_bytes(
                     output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch
                 )
     return PageRecord(number, result.facts, result.texts, result.layout.pack())
 
 
-def clean_pages(output: Output, settings: Settings, source: Source, numbers: range) -> None:
-    """`numbers` count from 0."""
+def _write_previews(output: Output, page: PendingPage, before: Pixels, after: Pixels) -> float:
+    """Returns the share of the ink that cleaning removed."""
+    views, ink_removed = previews(before, after)
+    for view, jpeg in views.items():
+        write_bytes(output.preview(page.source.name, page.number, view), jpeg, output.scratch, durable=False)
+    return ink_removed
+
+
+def redraw_previews(job: Job, page: PendingPage, facts: Facts) -> None:
+    settings = job.settings.for_this_machine()
     cleaner = load_cleaner(settings.model, settings.device)
+    with one_document(page.source):
+        if (pixels := read_page(_open.of(page.source), page.number - 1).pixels) is not None:
+            upright = turn(pixels, facts.turned // 90)
+            _write_previews(job.output, page, upright, next(cleaner.clean([upright])))
+
+
+def clean_pages(output: Output, settings: Settings, source: Source, numbers: range) -> dict[int, str]:
+    """`numbers` count from 0. Returns why each page failed that did, counting from 1."""
+    cleaner, failed, decoded = load_cleaner(settings.model, settings.device), dict[int, str](), deque[int]()
+
+    def pages() -> Iterator[Pixels]:
+        for number in numbers:
+            try:
+                pixels = read_page(_open.of(source), number, "whole").pixels
+            except BadDocument as error:
+                failed[number + 1] = str(error)
+            else:
+                assert pixels is not None
+                decoded.append(number + 1)
+                yield pixels
+
     with one_document(source):
-        pages = (read_page(_open.of(source), number, whole=True).pixels for number in numbers)
-        for number, restored in zip(numbers, cleaner.clean(page for page in pages if page is not None)):
-            write_page(output, source.name, number + 1, restored)
+        for restored in cleaner.clean(pages()):
+            write_page(output, source, decoded.popleft(), restored)
+    return failed
 
 
-def write_page(output: Output, name: str, number: int, pixels: Pixels) -> None:
-    write_bytes(output.page(name, number), to_png(pixels), output.scratch)
+def write_page(output: Output, source: Source, number: int, pixels: Pixels) -> None:
+    output.write(output.page(source.name, number), to_png(pixels), Readers.of(source.path, output.root))
 
 
 def _cleaned_picture(restored: Pixels, bilevel: bool, budget: float) -> Picture:

@@ -11,7 +11,7 @@ from typing import Any
 
 from docclean.batch.settings import Settings
 from docclean.child import Child, ChildDied
-from docclean.errors import DoccleanError
+from docclean.errors import DoccleanError, NotEnoughMemory, TransientError, is_out_of_memory
 from docclean.imports import quick_imports
 
 ENVIRONMENT = {
@@ -33,7 +33,7 @@ _warming: list[threading.Thread] = []
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def call(function: str, *arguments: Any, timeout: float | None = None) -> Any:
@@ -65,10 +65,15 @@ def _new_worker() -> Child:
 
 def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
     module, name = function.split(":")
-    if module not in sys.modules:
-        with quick_imports():
-            importlib.import_module(module)
-    return getattr(sys.modules[module], name)(*arguments)
+    try:
+        if module not in sys.modules:
+            with quick_imports():
+                importlib.import_module(module)
+        return getattr(sys.modules[module], name)(*arguments)
+    except Exception as error:
+        if is_out_of_memory(error) and not isinstance(error, TransientError):
+            raise NotEnoughMemory from None
+        raise
 
 
 def warm_up(settings: Settings, count: int) -> None:

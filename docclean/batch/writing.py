@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from docclean.batch.access import Readers
 from docclean.batch.blame import check_unchanged, one_document
 from docclean.batch.find import Source
 from docclean.batch.shards import Job
-from docclean.files import atomic, write_text
 from docclean.formats.document import open_document
 from docclean.formats.hocr import hocr_parts
 from docclean.formats.layout import PageLayout
@@ -29,19 +29,21 @@ def write_document(job: Job, source: Source, pages: list[tuple[Texts, bytes]]) -
         return Picture(entries.decode(), stream)
 
     with one_document(source), open_document(source.path) as document:
-        note = "The input is signed; the searchable copy is no longer signed." if document.signed else ""
-        with atomic(output.pdf(name), output.scratch) as partial:
+        notes, readers = document.notes(), Readers.of(source.path, output.root)
+        if any(layout.covers_print for layout in layouts()):
+            notes.append("Some print is covered up. It is not in the text, but its pixels remain in the PDF.")
+        with output.writing(output.pdf(name), readers) as partial:
             write_searchable(document, zip(layouts(), map(picture, range(1, len(pages) + 1))), partial)
             check_unchanged(source)
         if job.settings.hocr:
-            with atomic(output.hocr(name), output.scratch) as partial, partial.open("w", encoding="utf-8") as file:
+            with output.writing(output.hocr(name), readers) as partial, partial.open("w", encoding="utf-8") as file:
                 file.writelines(hocr_parts(name, layouts()))
         else:
-            output.hocr(name).unlink(missing_ok=True)
+            output.remove(output.hocr(name))
         if job.settings.compare:
-            write_text(output.raw_text(name), "\f".join(texts.raw or "" for texts, _ in pages), output.scratch)
+            output.write(output.raw_text(name), "\f".join(texts.raw or "" for texts, _ in pages), readers)
         else:
-            output.raw_text(name).unlink(missing_ok=True)
-        write_text(output.text(name), "\f".join(texts.delivered for texts, _ in pages), output.scratch)
+            output.remove(output.raw_text(name))
+        output.write(output.text(name), "\f".join(texts.delivered for texts, _ in pages), readers)
         output.drop_pages_after(name, len(pages))
-    return note
+    return " ".join(notes)

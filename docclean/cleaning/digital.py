@@ -1,13 +1,11 @@
 """Pages that were rendered and never scanned: telling them from scans, and taking off only watermarks and dust."""
 
-import functools
-
 import cv2
 import numpy as np
 from torch.nn import functional as F
 
 from docclean.cleaning.tiling import WHITE, all_cells, plan_tiles
-from docclean.imaging.pixels import Pixels, to_grey
+from docclean.imaging.pixels import Pixels, largest_plane, to_grey
 from docclean.model.planes import in_colour, send, to_bytes, to_host
 from docclean.model.unblender import Unblender
 
@@ -50,14 +48,10 @@ def _whole_marks(odds: Pixels, given: Pixels, unblended: Pixels) -> Pixels:
 def _without_ghosts(unblended: Pixels, given: Pixels) -> Pixels:
     """On flat shading, a slightly wrong tint or edge leaves a ghost of the mark. It takes the shade around it."""
     shade = cv2.resize(cv2.medianBlur(unblended[::4, ::4], 25), given.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-    off = _largest_plane(cv2.absdiff(unblended, shade))
+    off = largest_plane(cv2.absdiff(unblended, shade))
     clear_of_ink = cv2.dilate(cv2.subtract(to_grey(shade), to_grey(unblended)), np.ones((3, 3), np.uint8)) < 50
     faint = (off <= GHOST) | (clear_of_ink & (cv2.medianBlur(off, 5) <= GHOST))
-    return cv2.copyTo(shade, _largest_plane(cv2.absdiff(unblended, given)) * faint, unblended.copy())
-
-
-def _largest_plane(pixels: Pixels) -> Pixels:
-    return functools.reduce(cv2.max, cv2.split(pixels))
+    return cv2.copyTo(shade, largest_plane(cv2.absdiff(unblended, given)) * faint, unblended.copy())
 
 
 def without_dust(page: Pixels, restored: Pixels) -> Pixels:

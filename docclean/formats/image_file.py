@@ -5,11 +5,12 @@ import math
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PHOTOMETRIC_INTERPRETATION, TiffImageFile
 
-from docclean.formats.page import Page
+from docclean.formats.page import Page, View
 from docclean.imaging.pixels import Pixels, drop_empty_colour, from_pillow, is_bilevel, resize, stretched
 from docclean.limits import MAX_PAGES, check_pixels
 
@@ -22,8 +23,6 @@ PNG_BIT_DEPTH = 24  # its place in the file
 
 
 class ImageFile:
-    signed = False
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.image = Image.open(path, formats=FORMATS)
@@ -41,6 +40,9 @@ class ImageFile:
                 pages.append(frame)
         return pages or [0]
 
+    def notes(self) -> list[str]:
+        return []
+
     def __len__(self) -> int:
         return len(self._frames)
 
@@ -54,23 +56,28 @@ class ImageFile:
         image = self.frame(number)
         if image.mode == "RGB" and self._bits() == 16:
             # Pillow keeps only the high byte, which may be a part of the range that is not used.
-            flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
-            _, [deep] = cv2.imreadmulti(self.path, self._frames[number], 1, flags=flags)
+            flags, frame = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR, self._frames[number]
+            _, [deep] = cv2.imdecodemulti(np.fromfile(self.path, np.uint8), flags, None, (frame, frame + 1))
             return drop_empty_colour(stretched(deep[..., ::-1]))
-        return from_pillow(ImageOps.exif_transpose(image))
+        pixels = from_pillow(ImageOps.exif_transpose(image))
+        # Pillow inverts white-is-zero only up to 8 bits.
+        white_is_zero = isinstance(image, TiffImageFile) and image.tag_v2.get(PHOTOMETRIC_INTERPRETATION) == 0
+        return ~pixels if white_is_zero and self._bits() > 8 else pixels
 
     def _bits(self) -> int:
         if self.image.format == "PNG":
             with self.path.open("rb") as file:
                 return file.read(PNG_BIT_DEPTH + 1)[-1]
-        return int(max(self.image.tag_v2[BITSPERSAMPLE])) if isinstance(self.image, TiffImageFile) else 8
+        return int(max(self.image.tag_v2.get(BITSPERSAMPLE, [1]))) if isinstance(self.image, TiffImageFile) else 8
 
     def is_born_digital(self, number: int) -> bool:
         return False
 
-    def read(self, number: int, whole: bool = False) -> Page:
+    def read(self, number: int, view: View = "unread", read_line: object = None) -> Page:
         image = self.frame(number)
-        across, down = (float(dots) for dots in image.info.get("dpi") or image.info.get("jfif_density") or (0, 0))
+        # All but the first give only the shape of a pixel.
+        tags = (image.info.get(name) for name in ("dpi", "jfif_density", "resolution", "aspect"))
+        across, down = map(float, next(filter(None, tags), (0, 0)))
         tagged = math.isfinite(across * down) and min(across, down) > 0 and 0.2 < across / down < 5
         if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             across, down = down, across
@@ -83,7 +90,7 @@ class ImageFile:
         if abs(across / down - 1) > 0.05:
             pixels = resize(pixels, round(inches[0] * dpi), round(inches[1] * dpi))
         # Software writes 1, 72 or 96 when it does not know, which makes a full-size scan a poster.
-        believable = min(inches) > 0.05 and max(inches) <= (200 if dpi > 97 else 18)
+        believable = "dpi" in image.info and min(inches) > 0.05 and max(inches) <= (200 if dpi > 97 else 18)
         return Page(pixels, (inches[0] * 72, inches[1] * 72) if believable else None, bilevel=bilevel)
 
     def close(self) -> None:

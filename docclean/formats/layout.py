@@ -24,6 +24,9 @@ class PageLayout:
     """The top two rows of the map from that image to points."""
     quarter_turns: int = 0
     """Clockwise, to stand the page upright."""
+    has_hidden_text: bool = True
+    covers_print: bool = False
+    """Whether something opaque lies over the print of a picture."""
 
     @property
     def to_points(self) -> Matrix:

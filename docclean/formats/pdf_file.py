@@ -1,82 +1,129 @@
 """Pages from PDFs, through PyMuPDF, which only one thread of a process may use."""
 
 import math
+import mmap
 from pathlib import Path
+from typing import BinaryIO
 
+import cv2
 import numpy as np
 import pymupdf
 
 from docclean.errors import BadDocument
-from docclean.formats.page import Page
-from docclean.formats.pdf_text import live_text
+from docclean.formats.page import Page, View
+from docclean.formats.pdf_content import PATHS, remove, render, restoring
+from docclean.formats.pdf_fonts import FontCheck, LineReader
+from docclean.formats.pdf_text import among, glyph_lines, probe_scale, words_in
 from docclean.imaging.pixels import Pixels, drop_empty_colour
-from docclean.limits import check_pixels
 from docclean.text import words_of
 
 pymupdf.TOOLS.mupdf_display_errors(False)
 
 DRAWING_SCALE = 300 / 72  # pixels to the point, for what has no resolution of its own
 MAX_DRAWING_PIXELS = 40_000_000
+SIGNS_OF_DAMAGE = "treating as end of file", "padding truncated image", "premature end of"  # in MuPDF's warnings
+LEAST_COVERED = 150  # pixels of edges: about one word
 
 
 class PdfFile:
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.pdf = pymupdf.open(path, filetype="pdf")
+        self.path, self._file, self._fonts = path, path.open("rb"), FontCheck()
+        self.pdf = pymupdf.open(path_of(self._file), filetype="pdf")
         if self.pdf.needs_pass:
             raise BadDocument("The PDF needs a password.", "Save a copy without one, such as with `qpdf --decrypt`.")
-        if self.pdf.is_repaired and not _has_ending(path):
+        if self._is_cut_short():
             raise BadDocument("The PDF is damaged: its end is missing.", "Copy it in again.")
 
-    @property
-    def signed(self) -> bool:
-        return self.pdf.get_sigflags() > 0 and any(
+    def _is_cut_short(self) -> bool:
+        """Each save appends objects and a new ending. MuPDF would open an earlier one without a word."""
+        with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            ending = data.rfind(b"%%EOF")
+            return self.pdf.is_repaired if ending < 0 else data.find(b" obj", ending) > 0
+
+    def catalogue(self, key: str) -> bool:
+        """Whether the document's catalogue has this entry."""
+        return self.pdf.xref_get_key(self.pdf.pdf_catalog(), key)[1] not in ("null", "false")
+
+    def notes(self) -> list[str]:
+        signed = self.pdf.get_sigflags() > 0 and any(
             widget.is_signed for page in self.pdf for widget in page.widgets([pymupdf.PDF_WIDGET_TYPE_SIGNATURE])
         )
+        attached = not self.catalogue("Collection") and self.pdf.embfile_names()
+        notes = {
+            "The input is signed; the searchable copy is no longer signed.": signed,
+            "It is an XFA form, whose contents could not be read. Print it to PDF from a viewer that shows it.": (
+                self.catalogue("AcroForm/XFA") and (self.catalogue("NeedsRendering") or not self.pdf.is_form_pdf)
+            ),
+            "Its attached files are kept, but were not read.": attached,
+        }
+        return [note for note, applies in notes.items() if applies]
 
     def __len__(self) -> int:
         return int(self.pdf.page_count)
 
     def is_born_digital(self, number: int) -> bool:
-        return len(words_of(live_text(self.pdf[number]).lines)) > 20
+        return len(words_of(list(map(words_in, glyph_lines(self.pdf[number]))))) > 20
 
-    def read(self, number: int, whole: bool = False) -> Page:
-        """Live text is left out of the pixels, unless the `whole` page is asked for."""
+    def read(self, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
         pymupdf.TOOLS.store_shrink(100)
         pymupdf.TOOLS.reset_mupdf_warnings()
         page = self.pdf[number]
-        size, text = (page.rect.width, page.rect.height), live_text(page)
-        letters = sum(len(word.text) for word in words_of(text.lines))
+        size, lines = (page.rect.width, page.rect.height), glyph_lines(page)
+        fonts = self._fonts.garbled(page, lines, read_line)
+        own = list(filter(None, (words_in(line, fonts) for line in lines)))
+        shown = [glyph for line in lines for glyph in line if glyph.shown]
+        letters, garbled = sum(len(word.text) for word in words_of(own)), sum(glyph.font in fonts for glyph in shown)
         pictures = [picture for picture in page.get_image_info() if picture["width"] * picture["height"] > 400]
-        areas = [pymupdf.Rect(picture["bbox"]) * page.rotation_matrix & page.rect for picture in pictures]
+        areas = [pymupdf.Rect(picture["bbox"]) * _rotation(page) & page.rect for picture in pictures]
         shapes = [pymupdf.Rect(box) for kind, box in page.get_bboxlog() if kind.endswith(("path", "imgmask"))]
         glyph_like = sum(2 < box.height < 60 and box.width > 1 for box in shapes)
-        drawn = text.garbled > min(letters / 10, 40) or glyph_like > letters / 2 or bool(shapes and not letters)
-        covered = sum(area.get_area() for area in areas) / page.rect.get_area()
-        is_scan = bool(pictures) and ((letters < 300 and covered > 0.5) or (not letters and not drawn))
-        if not (whole or pictures or drawn):
-            return Page(None, size, text.lines, is_scan=False)
+        drawn = garbled > min(letters / 10, 40) or glyph_like > letters / 2 or bool(shapes and not letters)
+        pictured = sum(area.get_area() for area in areas) / page.rect.get_area()
+        is_scan = bool(pictures) and ((letters < 300 and pictured > 0.5) or (not letters and not drawn))
+        has_hidden = any(not (glyph.shown or glyph.character.isspace()) for line in lines for glyph in line)
+        if not (view == "whole" or pictures or drawn):
+            _check_undamaged(page)
+            return Page(None, size, own, is_scan=False, has_hidden_text=has_hidden)
         scale = min(DRAWING_SCALE, math.sqrt(MAX_DRAWING_PIXELS / page.rect.get_area()))
         if is_scan:
             largest = max(area.get_area() for area in areas)
             main = [picture for picture, area in zip(pictures, areas) if area.get_area() >= largest / 10]
             sharp_extras = drawn or any(picture["has-mask"] for picture in main)
             scale = max(*map(_pixels_per_point, main), scale if sharp_extras else 0)
-        pixels = _render(page, scale, grey=is_scan and not shapes and all(p["colorspace"] < 2 for p in pictures))
-        if not whole:
-            pixels = _only(
-                pixels, [] if is_scan or drawn else areas, [word.box for word in words_of(text.lines)], scale
-            )
-        return Page(pixels, size, text.lines, is_scan, bilevel=is_scan and all(p["bpc"] == 1 for p in pictures))
+        annotated = bool(page.first_annot or page.first_widget)
+        grey = is_scan and not (shapes or annotated) and all(picture["colorspace"] < 2 for picture in pictures)
+        with restoring(page):
+            if view != "whole" and own:
+                remove(page, among(glyph for glyph in shown if glyph.font not in fonts))
+            pixels = drop_empty_colour(render(page, scale, grey, annotations=view != "scan"))
+        _check_undamaged(page)
+        if view == "unread" and not (is_scan or drawn):
+            pixels = _only(pixels, areas, scale)
+        bilevel = is_scan and all(picture["bpc"] == 1 for picture in pictures)
+        covers = bool(pictures and (shapes or annotated)) and _covers_print(page)
+        return Page(pixels, size, own, is_scan, bilevel, has_hidden, covers, annotated)
 
     def close(self) -> None:
         self.pdf.close()
+        self._file.close()
 
 
-def _has_ending(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(path.stat().st_size - 65536, 0))
-        return b"%%EOF" in file.read().rstrip(b"\0 \r\n")[-2048:]
+def path_of(file: BinaryIO) -> str:
+    """MuPDF cannot take a path that is not UTF-8."""
+    return f"/dev/fd/{file.fileno()}"
+
+
+def _check_undamaged(page: pymupdf.Page) -> None:
+    warnings = pymupdf.TOOLS.mupdf_warnings()
+    if any(sign in warnings for sign in SIGNS_OF_DAMAGE):
+        raise BadDocument("A picture or other content on the page is damaged.", "Scan or copy the file again.")
+
+
+def _rotation(page: pymupdf.Page) -> pymupdf.Matrix:
+    """From PyMuPDF's unrotated coordinates to the page as displayed. Its own matrix ignores the user unit."""
+    turned = page.rect * pymupdf.Matrix(-page.rotation)
+    whole = pymupdf.Rect(0, 0, turned.width, turned.height) * pymupdf.Matrix(page.rotation)
+    return pymupdf.Matrix(page.rotation) * pymupdf.Matrix(1, 0, 0, 1, -whole.x0, -whole.y0)
 
 
 def _pixels_per_point(picture: dict) -> float:
@@ -84,28 +131,24 @@ def _pixels_per_point(picture: dict) -> float:
     return float(max(picture["width"] / max(math.hypot(a, b), 1), picture["height"] / max(math.hypot(c, d), 1)))
 
 
-def _render(page: pymupdf.Page, scale: float, grey: bool) -> Pixels:
-    width, height = max(round(page.rect.width * scale), 1), max(round(page.rect.height * scale), 1)
-    check_pixels(width, height)
-    # A whole number of pixels lays a scan's own pixels on ours, one for one.
-    matrix = pymupdf.Matrix(width / page.rect.width, height / page.rect.height)
-    pixmap = page.get_pixmap(matrix=matrix, colorspace=pymupdf.csGRAY if grey else pymupdf.csRGB, annots=False)
-    if any(sign in pymupdf.TOOLS.mupdf_warnings() for sign in ("treating as end of file", "padding truncated image")):
-        raise BadDocument(f"The picture on page {page.number + 1} is damaged.", "Scan or copy the file again.")
-    shape = (pixmap.height, pixmap.width) if grey else (pixmap.height, pixmap.width, 3)
-    return drop_empty_colour(np.frombuffer(pixmap.samples_mv, np.uint8).reshape(shape).copy())
+def _covers_print(page: pymupdf.Page) -> bool:
+    """Whether a shape or an annotation leaves flat what a picture under it shows."""
+
+    def edges(annotations: bool) -> Pixels:
+        grey = render(page, probe_scale(page), True, annotations)
+        return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+
+    as_shown = edges(annotations=True)
+    with restoring(page):
+        remove(page, graphics=PATHS)
+        return np.count_nonzero((edges(annotations=False) > 80) & (as_shown == 0)) > LEAST_COVERED
 
 
-def _only(pixels: Pixels, kept: list, erased: list, scale: float) -> Pixels:
-    """White outside the `kept` boxes, if there are any, and inside the `erased` ones."""
-
-    def area(box: tuple[float, ...]) -> tuple[slice, slice]:
-        left, top, right, bottom = (max(side * scale, 0) for side in box)
-        return slice(int(top), math.ceil(bottom)), slice(int(left), math.ceil(right))
-
-    result = np.full_like(pixels, 255) if kept else pixels
+def _only(pixels: Pixels, kept: list[pymupdf.Rect], scale: float) -> Pixels:
+    """White outside the boxes."""
+    result = np.full_like(pixels, 255)
     for box in kept:
-        result[area(box)] = pixels[area(box)]
-    for box in erased:
-        result[area(box)] = 255
+        left, top, right, bottom = (max(side * scale, 0) for side in box)
+        area = np.s_[int(top) : math.ceil(bottom), int(left) : math.ceil(right)]
+        result[area] = pixels[area]
     return result

@@ -1,4 +1,4 @@
-"""Page images as PDF streams, at no more than the size they came in."""
+"""Page images as PDF streams."""
 
 import io
 import struct
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image, TiffImagePlugin
 
+from docclean.formats.metadata import bare_jpeg, bare_jpeg_2000
 from docclean.imaging.pixels import Pixels, from_pillow, is_bilevel
 
 JPEG_QUALITIES = (90, 80, 65, 50, 35, 20)
@@ -30,9 +31,9 @@ def as_stored(image: Image.Image, data: bytes) -> Picture | None:
     """The file's own compressed pixels, where PDF can hold them."""
     if image.format in ("JPEG", "MPO"):
         inverted = "/Decode[1 0 1 0 1 0 1 0]" if image.mode == "CMYK" and "adobe" in image.info else ""
-        return _picture(image, data, "/Filter/DCTDecode" + inverted)
+        return _picture(image, bare_jpeg(data), "/Filter/DCTDecode" + inverted)
     if image.format == "JPEG2000" and image.mode in ("L", "RGB"):
-        return _picture(image, data, "/Filter/JPXDecode")
+        return _picture(image, bare_jpeg_2000(data), "/Filter/JPXDecode")
     if image.format != "PNG" or image.has_transparency_data or image.info.get("interlace") or data[24] > 8:
         return None
     if getattr(image, "is_animated", False):

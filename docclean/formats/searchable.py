@@ -1,25 +1,40 @@
 """Writing a searchable PDF: the input's own pages, with the delivered text laid under them."""
 
-import errno
+import functools
+import itertools
+import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pymupdf
 from PIL import ExifTags
 from pymupdf import mupdf
 
+from docclean.errors import BadDocument
 from docclean.formats import pictures
-from docclean.formats.document import Document
+from docclean.formats.document import Document, Portfolio, blaming_the_file
 from docclean.formats.image_file import ImageFile
 from docclean.formats.layout import PageLayout
-from docclean.formats.pdf_text import live_text
+from docclean.formats.old_content import remove_hidden_text, remove_scan
+from docclean.formats.pdf_content import pdf_page, to_display
+from docclean.formats.pdf_file import PdfFile
+from docclean.formats.pdf_text import Glyph
 from docclean.formats.pictures import Picture
 from docclean.formats.text_layer import FONT_NAME, add_font, add_object, text_commands, transform
-from docclean.imaging.geometry import Matrix, scaling
+from docclean.imaging.geometry import scaling
 from docclean.imaging.pixels import is_bilevel
+from docclean.text import Reading, Word
 
 PICTURE_NAME = "DoccleanPage"
+# sRGB, nearly. PDF/A allows plain grey and RGB only where the page says what they mean.
+CALIBRATED = {
+    "DefaultGray": "[/CalGray<</WhitePoint[.9505 1 1.089]/Gamma 2.2>>]",
+    "DefaultRGB": "[/CalRGB<</WhitePoint[.9505 1 1.089]/Gamma[2.2 2.2 2.2]"
+    "/Matrix[.4124 .2126 .0193 .3576 .7152 .1192 .1805 .0722 .9505]>>]",
+}
 # From PDF's unit square for an image to a unit page with y downward, for each EXIF orientation.
 ORIENTATIONS = {
     1: (1, 0, 0, 0, -1, 1),
@@ -33,100 +48,122 @@ ORIENTATIONS = {
 }
 
 
-def write_searchable(document: Document, pages: Iterable[tuple[PageLayout, Picture | None]], target: Path) -> None:
-    """A page that comes with a picture shows that in place of its own. `document` is changed in memory."""
+Sheet = tuple[PageLayout, Picture | None]
+"""A page's words, and a picture that it is to show in place of its own."""
+
+
+def write_searchable(document: Document, pages: Iterable[Sheet], target: Path) -> None:
+    """`document` is changed in memory."""
+    pages = iter(pages)
+    if isinstance(document, Portfolio):
+        cover = list(itertools.islice(pages, len(document.cover)))
+        for name, part in document.attached.items():
+            write_searchable(part, itertools.islice(pages, len(part)), written := document.folder / "searchable")
+            _attach(document.cover.pdf, name, written.read_bytes(), replace=isinstance(part, PdfFile))
+        return write_searchable(document.cover, cover, target)
     pdf = pymupdf.open() if isinstance(document, ImageFile) else document.pdf
-    font = add_font(pdf)
+    pdfa = re.search(r"pdfaid:part\W+(\d)", pdf.get_xml_metadata())
+    font = functools.cache(lambda: add_font(pdf))
     for number, (layout, picture) in enumerate(pages):
-        orientation = 1
+        orientation, tagged_text = 1, None
         if isinstance(document, ImageFile):
             page = pdf.new_page(width=layout.size[0], height=layout.size[1])
             picture, orientation = (picture, 1) if picture else _original(document, number)
         else:
             page = pdf[number]
-            if layout.read or picture:
-                page = _stripped(page, pictures_too=picture is not None)
-        to_pdf = _to_pdf(page)
+            tagged_text = _clear(document, page, layout, replaced=picture is not None)
+        to_pdf = np.linalg.inv(to_display(page))
         if picture:
             placement = scaling(*layout.size) @ np.reshape([*ORIENTATIONS[orientation], 0, 0, 1], (3, 3))
             _add_resource(page, "XObject", PICTURE_NAME, add_object(pdf, picture.entries, picture.stream))
             _add_contents(page, f"q {transform(to_pdf @ placement)} /{PICTURE_NAME} Do Q".encode(), under=True)
-        if layout.read:
-            _add_resource(page, "Font", FONT_NAME, font)
-            _add_contents(page, text_commands(layout.read, to_pdf @ layout.to_points), under=False)
+            for name, space in CALIBRATED.items() if pdfa else ():
+                _add_resource(page, "ColorSpace", name, add_object(pdf, space))
+        if reading := _without(layout, tagged_text or []):
+            _add_resource(page, "Font", FONT_NAME, font())
+            commands = text_commands(reading, to_pdf @ layout.to_points)
+            _add_contents(page, commands if tagged_text is None else b"/Artifact BMC %b EMC" % commands, under=False)
         if layout.quarter_turns:
             page.set_rotation((page.rotation + 90 * layout.quarter_turns) % 360)
         pymupdf.TOOLS.store_shrink(100)
+    _save(pdf, target, object_streams=not pdfa or pdfa[1] != "1")
+
+
+def _save(pdf: pymupdf.Document, target: Path, object_streams: bool) -> None:
     try:
-        pdf.save(target, garbage=2, deflate=True, use_objstms=True, encryption=pymupdf.PDF_ENCRYPT_KEEP)
-    except mupdf.FzErrorSystem as error:
-        raise OSError(errno.ENOSPC if "fwrite" in str(error) else errno.EIO, str(error)) from error
+        with target.open("wb") as file:
+            options = {"garbage": 2, "deflate": True, "encryption": pymupdf.PDF_ENCRYPT_KEEP}
+            # PyMuPDF would take a file's name and open it again, which fails if that is not UTF-8.
+            stream = SimpleNamespace(write=file.write, seek=file.seek, tell=file.tell, truncate=file.truncate)
+            pdf.save(stream, use_objstms=object_streams, **options)
+    except Exception as error:
+        if number := re.search(r"\[Errno (\d+)", str(error)):  # MuPDF passes it on as text
+            raise OSError(int(number[1]), os.strerror(int(number[1]))) from error
+        raise
 
 
-def _original(file: ImageFile, number: int) -> tuple[Picture, int]:
-    """The frame as a PDF stream, and the EXIF orientation that is still to be applied."""
-    image = file.frame(number)
-    if image.format in ("JPEG", "MPO", "PNG", "JPEG2000") and (
-        stored := pictures.as_stored(image, file.path.read_bytes())
-    ):
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
-        return stored, orientation if orientation in ORIENTATIONS else 1
-    was_lossy = image.format in ("WEBP", "HEIF", "AVIF") or "jpeg" in str(image.info.get("compression"))
-    pixels = file.pixels(number)
+def _attach(pdf: pymupdf.Document, name: str, searchable: bytes, replace: bool) -> None:
+    """A portfolio's PDF gives way to its searchable copy. An image stays, and the copy is added."""
+    about = pdf.embfile_info(name)
+    if replace:
+        pdf.embfile_del(name)
+        pdf.embfile_add(name, searchable, about["filename"], about["ufilename"], about["description"])
+    else:
+        pdf.embfile_add(f"{name}.pdf", searchable)
+
+
+def _original(file: ImageFile, number: int) -> tuple[Picture | None, int]:
+    """The frame's own pixels, if it has any left, and the EXIF orientation that is still to be applied."""
+    try:
+        with blaming_the_file():
+            image = file.frame(number)
+            if image.format in ("JPEG", "MPO", "PNG", "JPEG2000") and (
+                stored := pictures.as_stored(image, file.path.read_bytes())
+            ):
+                orientation = image.getexif().get(ExifTags.Base.Orientation)
+                return stored, orientation if orientation in ORIENTATIONS else 1
+            pixels = file.pixels(number)
+    except BadDocument:
+        return None, 1  # the page is listed as a failure
     if image.info.get("compression") == "group4" and is_bilevel(pixels):  # so it cannot grow
         return pictures.group_4(pixels), 1
-    if was_lossy and not is_bilevel(pixels):
-        return pictures.within(pixels, 1.08 * file.path.stat().st_size / len(file) + 4000), 1
     return pictures.lossless(pixels), 1
 
 
-def _stripped(page: pymupdf.Page, pictures_too: bool) -> pymupdf.Page:
-    """Remove an old OCR layer, and the scan too if asked."""
-    text = live_text(page)
-    if not (text.hidden or pictures_too):
-        return page
-    # Redacting would remove links, and apply the user's own marks for redaction.
-    annotations = _dictionary(page).pdf_dict_gets("Annots")
-    _dictionary(page).pdf_dict_dels("Annots")
-    page = page.parent.reload_page(page)
-    page.add_redact_annot(page.rect * page.derotation_matrix + (-99, -99, 99, 99), fill=False)
-    page.apply_redactions(
-        images=mupdf.PDF_REDACT_IMAGE_REMOVE if pictures_too else mupdf.PDF_REDACT_IMAGE_NONE,
-        graphics=mupdf.PDF_REDACT_LINE_ART_REMOVE_IF_TOUCHED if pictures_too else mupdf.PDF_REDACT_LINE_ART_NONE,
-        text=mupdf.PDF_REDACT_TEXT_REMOVE_INVISIBLE if text.lines or text.garbled else mupdf.PDF_REDACT_TEXT_REMOVE,
-    )
-    if annotations.m_internal:
-        _dictionary(page).pdf_dict_puts("Annots", annotations)
-    return page
+def _clear(document: PdfFile, page: pymupdf.Page, layout: PageLayout, replaced: bool) -> list[Glyph] | None:
+    """For a tagged page, returns the old layer that it keeps: a screen reader's structure points into that."""
+    is_tagged = document.catalogue("StructTreeRoot") and "StructParents" in document.pdf.xref_get_keys(page.xref)
+    kept = remove_hidden_text(page, is_tagged and bool(layout.read)) if layout.has_hidden_text else []
+    if replaced:
+        remove_scan(page, kept)
+    return kept if is_tagged else None
 
 
-def _pdf_page(page: pymupdf.Page) -> mupdf.PdfPage:
-    return page.this if isinstance(page.this, mupdf.PdfPage) else mupdf.pdf_page_from_fz_page(page.this)
+def _without(layout: PageLayout, old_layer: list[Glyph]) -> Reading:
+    """The words that were read, less those that the old layer has."""
+    if not old_layer:
+        return layout.read
+    xs, ys, _ = np.linalg.inv(layout.to_points) @ np.array([(*glyph.origin, 1) for glyph in old_layer]).T
 
+    def is_new(word: Word) -> bool:
+        left, top, right, bottom = word.box
+        return not ((left <= xs) & (xs < right) & (top < ys) & (ys < bottom + word.height / 3)).any()
 
-def _dictionary(page: pymupdf.Page) -> mupdf.PdfObj:
-    return _pdf_page(page).obj()
-
-
-def _to_pdf(page: pymupdf.Page) -> Matrix:
-    """From points on the page as displayed to its own space, whatever its rotation, crop box and user unit."""
-    forward = mupdf.FzMatrix()
-    mupdf.pdf_page_transform(_pdf_page(page), mupdf.FzRect(), forward)
-    return np.linalg.inv([[forward.a, forward.c, forward.e], [forward.b, forward.d, forward.f], [0, 0, 1]])
+    return list(filter(None, (list(filter(is_new, line)) for line in layout.read)))
 
 
 def _add_resource(page: pymupdf.Page, kind: str, name: str, xref: int) -> None:
     """Pages may share or inherit their resources, so this page gets copies."""
-    document = _pdf_page(page).doc()
+    document = pdf_page(page).doc()
 
     def copied(entries: mupdf.PdfObj) -> mupdf.PdfObj:
         return entries.pdf_copy_dict() if entries.pdf_is_dict() else document.pdf_new_dict(1)
 
-    resources = copied(_pdf_page(page).pdf_page_resources())
+    resources = copied(pdf_page(page).pdf_page_resources())
     named = copied(resources.pdf_dict_gets(kind))
     named.pdf_dict_puts(name, document.pdf_new_indirect(xref, 0))
     resources.pdf_dict_puts(kind, named)
-    _dictionary(page).pdf_dict_puts("Resources", resources)
+    pdf_page(page).obj().pdf_dict_puts("Resources", resources)
 
 
 def _add_contents(page: pymupdf.Page, commands: bytes, under: bool) -> None:
@@ -136,7 +173,7 @@ def _add_contents(page: pymupdf.Page, commands: bytes, under: bool) -> None:
     else:
         # The page may leave any state behind, even unbalanced; MuPDF counts what it takes to undo that.
         opening, closing = mupdf.pdf_count_q_balance_outparams_fn(
-            _pdf_page(page).doc(), _pdf_page(page).pdf_page_resources(), _pdf_page(page).pdf_page_contents()
+            pdf_page(page).doc(), pdf_page(page).pdf_page_resources(), pdf_page(page).pdf_page_contents()
         )
         before, after = b"q\n" * (opening + 1), b"\nQ" * (closing + 1) + b"\n" + commands
         streams = [add_object(pdf, "<<>>", before), *streams, add_object(pdf, "<<>>", after)]

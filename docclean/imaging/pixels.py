@@ -1,5 +1,6 @@
 """Pages as arrays: 8-bit, grey (H, W) or RGB (H, W, 3), with white paper."""
 
+import functools
 import io
 
 import cv2
@@ -38,6 +39,10 @@ def to_grey(pixels: Pixels) -> Pixels:
 
 def to_rgb(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def largest_plane(pixels: Pixels) -> Pixels:
+    return functools.reduce(cv2.max, cv2.split(pixels))
 
 
 def is_bilevel(pixels: Pixels) -> bool:

@@ -35,6 +35,7 @@ class Layout(IntEnum):
 
     PAGE = 3
     BLOCK = 6
+    LINE = 7
     SPARSE = 11
 
 

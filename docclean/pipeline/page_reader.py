@@ -77,6 +77,9 @@ class PageReader:
         recogniser = cleaner.network.recogniser
         self.second_look = SecondLook(recogniser) if recogniser and settings.lang == "eng" else None
 
+    def read_line(self, grey: Pixels) -> str:
+        return text_of(self.tesseract.read(grey, Layout.LINE)).strip()
+
     def __call__(self, page: Page) -> ReadPage:
         if page.pixels is None:
             return _born_digital(page)
@@ -155,14 +158,17 @@ def _flagging_time_out(facts: Facts, reading: str) -> Iterator[None]:
     try:
         yield
     except ReadingTimedOut:
-        facts.flags.append(f"the {reading} reading timed out")
+        facts.flags.append(f"The {reading} reading timed out.")
+        facts.remedy = "Run with a longer --ocr-timeout and --redo failed."
 
 
 def _born_digital(page: Page) -> ReadPage:
     assert page.size
     text, pixels = text_of(page.own), (round(page.size[0] * 300 / 72), round(page.size[1] * 300 / 72))
     facts = Facts("digital" if page.own else "blank", len(words_of(page.own)))
-    return ReadPage(facts, Texts(text, text, text), PageLayout(page.size, pixels, page.own))
+    return ReadPage(
+        facts, Texts(text, text, text), PageLayout(page.size, pixels, page.own, has_hidden_text=page.has_hidden_text)
+    )
 
 
 def _layout(page: Page, em: float | None, cleaned: Cleaned, delivered: Reading) -> PageLayout:
@@ -173,7 +179,16 @@ def _layout(page: Page, em: float | None, cleaned: Cleaned, delivered: Reading) 
     size = page.size or (max(width * points, 3), max(height * points, 3))
     to_level = cleaned.to_level @ rotation(90 * cleaned.turns, width, height)[0]
     placement = (scaling(size[0] / width, size[1] / height) @ np.linalg.inv(to_level))[:2].flatten().tolist()
-    return PageLayout(size, (width, height), page.own, delivered, tuple(placement), cleaned.turns * page.is_scan)
+    return PageLayout(
+        size,
+        (width, height),
+        page.own,
+        delivered,
+        tuple(placement),
+        cleaned.turns * page.is_scan,
+        page.has_hidden_text,
+        page.covers_print,
+    )
 
 
 def _described(facts: Facts, layout: PageLayout, cleaned: Cleaned, raw: Reading | None) -> ReadPage:

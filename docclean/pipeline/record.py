@@ -6,8 +6,8 @@ from typing import Literal
 
 @dataclass
 class Facts:
-    kind: Literal["scan", "mixed", "digital", "blank"]
-    """Mixed: live text, with pictures or curves that were read too. Blank: no text was found."""
+    kind: Literal["scan", "mixed", "digital", "blank", "unread", "failed"]
+    """Mixed: live text, with pictures or curves that were read too. Unread: marks, but no legible word."""
     words: int = 0
     confidence: float | None = None
     """Of the delivered text, which takes the surest of each word, so it is not comparable with the next two."""
@@ -21,6 +21,8 @@ class Facts:
     damage: dict[str, float] = field(default_factory=dict)
     ink_removed: float = 0
     flags: list[str] = field(default_factory=list)
+    """What went wrong. A page with any is a failure."""
+    remedy: str = ""
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage."""
 

@@ -122,7 +122,7 @@ def _shuffled_pages(sources: list[Source], random: Random) -> Iterator[tuple[Sou
             try:
                 with open_document(source.path) as document:
                     numbers = left[source] = numbers or random.sample(range(len(document)), len(document))
-                    pixels = read_page(document, numbers.pop(), whole=True).pixels
+                    pixels = read_page(document, numbers.pop(), "whole").pixels
                 assert pixels is not None
                 yield source, pixels
             except (BadDocument, TransientError) as error:

@@ -1,16 +1,18 @@
 """Comparing systems over datasets, and writing every table and figure."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from docclean.batch import workers
+from docclean.batch.access import Readers
+from docclean.batch.claim import claimed
 from docclean.batch.output import Output
 from docclean.child import ChildDied
 from docclean.errors import BadDocument, SetupError, TransientError
-from docclean.files import write_text
 from evaluation.paper.datasets import Sample, find_samples
 from evaluation.paper.results import Table, tables_of
 from evaluation.paper.settings import EvaluationSettings
@@ -31,7 +33,7 @@ def compare(
             left_out[sample.source.name] = str(error)
             return []
 
-    with output.claimed(datasets):
+    with claimed(datasets, output):
         with workers.threads(settings.workers or workers.usable_cores()) as pool:
             workers.call("evaluation.paper.readings:prepare", settings)
             samples, left_out = find_samples(datasets, settings.pages, settings.damage)
@@ -42,12 +44,13 @@ def compare(
             if not rows:
                 raise SetupError(f"No page in {datasets} could be read: {next(iter(left_out.values()))}")
             readable = [sample for sample in samples if sample.source.name not in left_out]
-            figures, gates = workers.call("evaluation.paper.figures:draw_figures", readable, settings, target)
+            figures, gates = workers.call("evaluation.paper.figures:draw_figures", readable, settings, output)
         tables = list(tables_of(pd.DataFrame(rows)))
         if gates:
             tables.append(
                 Table("gates", "Classifier and gates, on patches with one kind of damage", pd.DataFrame(gates))
             )
+        write_text = partial(output.write, readers=Readers.of(output.state, target))
         write_text(target / "pages.csv", as_csv(pd.DataFrame(rows)))
         for table in tables:
             write_text(target / f"{table.name}.csv", as_csv(table.figures))

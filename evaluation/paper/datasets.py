@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
+from docclean.batch.access import Readers
 from docclean.batch.find import TRUTH_SUFFIX, Source, dataset_of, find
 from docclean.batch.output import output_name
 from docclean.damage_kinds import KINDS
-from docclean.errors import BadDocument, SetupError, TransientError
-from docclean.files import write_bytes, write_text
+from docclean.errors import BadDocument, OutputError, SetupError, TransientError
+from docclean.files import atomic
 from docclean.formats.document import open_document, pages_in, read_page
 from docclean.imaging.pixels import Pixels, to_png
 from docclean.text import text_of
@@ -41,7 +42,7 @@ class Sample:
 
     def load(self) -> Loaded:
         with open_document(self.source.path) as document:
-            page = read_page(document, self.number - 1, whole=True)
+            page = read_page(document, self.number - 1, "whole")
         assert page.pixels is not None
         if not self.condition:
             beside = self.source.path.with_suffix(ORIGINAL_SUFFIX)
@@ -96,10 +97,10 @@ def build_watermarked(papers: Path, target: Path, limit: int | None) -> int:
     for count, (stem, sample) in enumerate(_clean_samples(papers, target, limit), 1):  # noqa: B007
         page = replace(sample, condition=WATERMARKED).load()
         assert page.original is not None
-        write_bytes(target / f"{stem}.png", to_png(page.pixels))
-        write_bytes(target / f"{stem}{ORIGINAL_SUFFIX}", to_png(page.original))
+        _write(target / f"{stem}.png", sample, to_png(page.pixels))
+        _write(target / f"{stem}{ORIGINAL_SUFFIX}", sample, to_png(page.original))
         if page.truth:
-            write_text(target / f"{stem}{TRUTH_SUFFIX}", page.truth)
+            _write(target / f"{stem}{TRUTH_SUFFIX}", sample, page.truth.encode())
     return count
 
 
@@ -109,8 +110,18 @@ def build_noisy(clean: Path, target: Path, limit: int | None) -> int:
     for count, (stem, sample) in enumerate(_clean_samples(clean, target, limit), 1):
         kind = KINDS[count % len(KINDS)]
         condition = WATERMARKED if kind == "watermark" else f"{kind} {count % 3 + 1}"
-        write_bytes(target / kind / f"{stem}.png", to_png(replace(sample, condition=condition).load().pixels))
+        _write(target / kind / f"{stem}.png", sample, to_png(replace(sample, condition=condition).load().pixels))
     return count
+
+
+def _write(target: Path, sample: Sample, contents: bytes) -> None:
+    """A dataset is the same each time it is built, so a file that differs is someone else's."""
+    if target.exists() and target.read_bytes() != contents:
+        raise OutputError(f"{target} is in the way.", "Choose an empty output folder.")
+    with atomic(target) as partial:
+        partial.touch()
+        Readers.of(sample.source.path, target).restrict(partial)
+        partial.write_bytes(contents)
 
 
 def _clean_samples(folder: Path, target: Path, limit: int | None) -> Iterator[tuple[str, Sample]]:

@@ -11,10 +11,11 @@ import torch
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from docclean.batch.access import Readers
+from docclean.batch.output import Output
 from docclean.batch.work import load_cleaner
 from docclean.cleaning.cleaner import Cleaner
 from docclean.damage_kinds import KINDS
-from docclean.files import atomic
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.generators import Gate
 from docclean.model.network import PATCH
@@ -32,7 +33,7 @@ Crops = dict[str, list[Pixels]]
 
 
 def draw_figures(
-    samples: list[Sample], settings: EvaluationSettings, folder: Path
+    samples: list[Sample], settings: EvaluationSettings, output: Output
 ) -> tuple[list[Path], list[dict[str, Any]]]:
     """Returns the pictures, and a row about the gates of each model that has an embedder."""
     patches, pages = _damaged_crops(samples)
@@ -55,9 +56,9 @@ def draw_figures(
         rows.append(row)
     figures["figure3"], figures["figure4"] = _before_and_after(patches, cleaners), _before_and_after(pages, cleaners)
     for stem, figure in figures.items():
-        with atomic(folder / f"{stem}.png") as partial:
+        with output.writing(output.root / f"{stem}.png", Readers.of(output.state, output.root)) as partial:
             figure.savefig(partial, format="png")
-    return [folder / f"{stem}.png" for stem in figures], rows
+    return [output.root / f"{stem}.png" for stem in figures], rows
 
 
 def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:

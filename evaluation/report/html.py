@@ -13,11 +13,11 @@ from rapidfuzz.distance import Levenshtein
 
 from docclean.batch.ledger import Ledger
 from docclean.batch.output import Output, page_tag, pdf_name, tag_of
+from docclean.batch.run import PAGES_IN_DETAIL
 from docclean.files import write_text
 from evaluation.report.summary import NEEDS_A_PERSON, Summary, headline_table, verdict
 from evaluation.tables import cell, cells
 
-PAGES_IN_DETAIL = 400
 LISTED = 200
 PLOTTED_DATASETS = 12
 MAX_DIFF_WORDS = 5000

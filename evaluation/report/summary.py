@@ -7,9 +7,11 @@ import pandas as pd
 from docclean.batch.find import dataset_of
 from docclean.batch.run import Run
 from docclean.damage_kinds import KINDS
+from docclean.errors import LESS_MEMORY, SOME_FILES_FAILED, NotEnoughMemory
 from evaluation.metrics import TruthCounts, word_error
 from evaluation.scoring import READINGS, score_document
 
+NOTED = "waiting", "skipped", "left over", "pruned"
 WORSE_BY = 2  # points of word error
 NEEDS_A_PERSON = 25  # concern
 DAMAGE_FOUND = 0.1  # share of the inked area
@@ -33,6 +35,11 @@ class Summary:
     def new_failures(self) -> int:
         return int(self.failures["new"].sum())
 
+    @property
+    def exit_code(self) -> int:
+        remedies = set(self.failures["remedy"][self.failures["new"]])
+        return NotEnoughMemory.exit_code if LESS_MEMORY in remedies else SOME_FILES_FAILED if remedies else 0
+
     def this_run(self) -> str:
         fresh = self.pages[self.pages["this_run"]]
         parts = [f"This run read {counted(len(fresh), 'page')} in {counted(fresh['file'].nunique(), 'file')}"]
@@ -41,7 +48,7 @@ class Summary:
         if len(self.failures):
             parts.append(f"{counted(len(self.failures), 'file')} failed ({self.new_failures} new)")
         states = self.notes["status"].value_counts()
-        parts += [f"{counted(states[state], 'file')} {state}" for state in ("waiting", "skipped") if state in states]
+        parts += [f"{counted(states[state], 'file')} {state}" for state in NOTED if state in states]
         return "; ".join(parts) + "."
 
 
@@ -50,27 +57,27 @@ def counted(count: int, thing: str) -> str:
 
 
 def summarise(run: Run) -> Summary:
-    names = {source.name for source in run.listing.sources} - run.waiting - run.clashes.keys()
-    entries = [entry for name, entry in run.entries.items() if name in names or name in run.listing.unreadable]
-    done = {entry.name for entry in entries if entry.state == "done"}
-    for source in run.listing.sources:
-        if source.name in done:
-            score_document(run.ledger, source, run.entries[source.name].pages)
+    done, raised = run.finished(), run.ledger.alarms()
+    for name, source in done.items():
+        score_document(run.ledger, source, run.entries[name].pages)
     run.ledger.commit()
     pages = _pages([row for row in run.ledger.scored_pages() if row["file"] in done], run.number)
-    failures = [(e.name, e.cause, e.remedy, not e.reported) for e in entries if e.state in ("failed", "faulted")]
-    failures += [(name, error.cause, error.remedy, True) for name, error in run.clashes.items()]
+    failures = [(alarm.name, alarm.cause, remedy, alarm not in raised) for alarm, remedy in run.failures().items()]
     notes = [(name, "waiting", "It is still being copied in, and is left for the next run.") for name in run.waiting]
-    notes += [(entry.name, "done", entry.note) for entry in entries if entry.note]
+    notes += [(name, "done", note) for name in done if (note := run.entries[name].note)]
+    status, fate = (
+        ("pruned", "were removed") if run.job.settings.prune else ("left over", "are still here; --prune removes them")
+    )
+    notes += [(name, status, f"{reason}. Its outputs {fate}.") for name, reason in run.leftovers.items()]
     notes += [(str(name), "done", note) for name, note in pages.groupby("file")["truth_note"].first().dropna().items()]
     notes += [(name, "skipped", "It is not a PDF or an image.") for name in run.listing.skipped]
     rows = [{"dataset": name} | dataset_row(part) for name, part in pages.groupby("dataset")]
     return Summary(
         pages,
         pd.DataFrame(rows, columns=["dataset", *dataset_row(pages[:0])]),
-        pd.DataFrame(failures, columns=["file", "cause", "remedy", "new"]).sort_values(
-            ["new", "file"], ascending=[False, True]
-        ),
+        pd.DataFrame(failures, columns=["file", "cause", "remedy", "new"])
+        .astype({"new": bool})
+        .sort_values(["new", "file"], ascending=[False, True]),
         pd.DataFrame(notes, columns=["file", "status", "note"]),
     )
 
@@ -78,7 +85,7 @@ def summarise(run: Run) -> Summary:
 def _pages(rows: list[dict], run: int) -> pd.DataFrame:
     for row in rows:
         found = [kind for kind, share in row["damage"].items() if share >= DAMAGE_FOUND]
-        row |= row["damage"] | {"damage": ", ".join(found), "flags": "; ".join(row["flags"])}
+        row |= row["damage"] | {"damage": ", ".join(found), "flags": " ".join(row["flags"])}
         row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
     pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
     numbers = ["concern", *CONFIDENCES, "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]

@@ -1,8 +1,8 @@
 """Writing the whole report of a run."""
 
-from docclean.batch.run import Run
+from docclean.batch.run import PAGES_IN_DETAIL, Run
 from docclean.files import write_text
-from evaluation.report.html import PAGES_IN_DETAIL, keep_worst_previews, write_html
+from evaluation.report.html import keep_worst_previews, write_html
 from evaluation.report.summary import PAGE_COLUMNS, Summary, headline_table, summarise, verdict
 from evaluation.tables import as_csv, as_markdown
 
@@ -21,6 +21,8 @@ def write_report(run: Run) -> Summary:
     worst = summary.pages[:PAGES_IN_DETAIL]
     keep_worst_previews(list(zip(worst["file"], worst["page"])), output)
     write_html(summary, run.ledger, output)
+    run.ledger.add_alarms(run.failures())
+    run.ledger.commit()
     return summary
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from docclean import limits
 from docclean.batch import plan
+from docclean.batch.claim import claimed
 from docclean.batch.output import Output
 from docclean.batch.run import read_shard
 from docclean.child import Child, ChildDied, ChildTimedOut
@@ -180,14 +181,17 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(source, out):
     assert (read_now(summary), len(summary.pages)) == ([], 7)
 
 
-def test_a_reading_that_times_out_flags_its_page(source, out):
+def test_a_reading_that_times_out_is_a_failure_that_can_be_redone(source, out):
     summary = process(source, out, ocr_timeout=0.001)
-    assert "raw reading timed out" in summary.pages["flags"][0]
-    assert summary.failures.empty and (out / "pdf/a.png.pdf").exists()
+    assert "raw reading timed out" in summary.failures["cause"][0] and summary.exit_code == 1
+    assert (out / "pdf/a.png.pdf").exists() and summary.pages["kind"][0] != "blank"
+    assert process(source, out).exit_code == 0
+    assert process(source, out, redo="failed").failures.empty
+    assert (out / "text/a.png.txt").read_text() == TEXT + "\n"
 
 
 def test_a_second_run_on_one_output_folder_is_refused(source, out):
-    with Output(out).claimed(source), pytest.raises(OutputError, match="Another run"):
+    with claimed(source, Output(out)), pytest.raises(OutputError, match="Another run"):
         process(source, out)
 
 
