@@ -10,10 +10,11 @@ from unittest.mock import patch
 
 from docclean.batch import work
 from docclean.batch.settings import Settings
-from docclean.cleaning.cleaner import Cleaner
 from docclean.formats.document import pages_in
 from docclean.model.recogniser import Recogniser
+from docclean.ocr.rapid import Rapid
 from docclean.ocr.tesseract import Tesseract
+from docclean.pipeline.cleaner import Cleaner
 
 _warm_up = functools.cache(lambda: work.warm_up(Settings()))
 
@@ -33,6 +34,6 @@ def seconds_in_calls(path: Path) -> dict[str, float]:
         return patch.object(owner, method, call)
 
     _warm_up()
-    with timed(Cleaner, "restore"), timed(Recogniser, "forward"), timed(Tesseract, "read"):
+    with timed(Cleaner, "restore"), timed(Recogniser, "forward"), timed(Tesseract, "read"), timed(Rapid, "_run"):
         work.page_reader(Settings())(next(pages_in(path)))
     return seconds

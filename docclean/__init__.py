@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from docclean.cleaning.cleaner import Cleaner
+    from docclean.pipeline.cleaner import Cleaner
 
 __all__ = ["Cleaner"]
 
@@ -11,7 +11,7 @@ __all__ = ["Cleaner"]
 def __getattr__(name: str) -> object:
     # Importing torch takes a second, which `docclean --help` should not pay.
     if name == "Cleaner":
-        from docclean.cleaning.cleaner import Cleaner
+        from docclean.pipeline.cleaner import Cleaner
 
         return Cleaner
     raise AttributeError(name)

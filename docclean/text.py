@@ -1,11 +1,14 @@
 """A reading: words with boxes and confidences, in lines."""
 
-import csv
+import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 from docclean.imaging.geometry import Box, Matrix, bounds
 
 SURE = 80
+ALIKE = str.maketrans({**dict.fromkeys("‘’`´", "'"), **dict.fromkeys("“”„", '"'), **dict.fromkeys("‐‑–—−¬", "-")})
+UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef]"  # Chinese and Japanese
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,12 @@ class Word:
     box: Box
     confidence: float = 100
     """From 0 to 100."""
+    angle: float = 0
+    """The direction of reading, in degrees clockwise from rightward."""
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.box[0] + self.box[2]) / 2, (self.box[1] + self.box[3]) / 2
 
     @property
     def width(self) -> float:
@@ -28,22 +37,32 @@ Line = list[Word]
 Reading = list[Line]
 
 
-def parse_tsv(tsv: str) -> Reading:
-    lines: dict[tuple[str, ...], Line] = {}
-    for row in csv.reader(tsv.split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE):
-        if len(row) == 12 and row[0] == "5" and row[11].strip():
-            left, top, width, height = map(float, row[6:10])
-            word = Word(row[11].strip(), (left, top, left + width, top + height), round(float(row[10]), 1))
-            lines.setdefault(tuple(row[1:5]), []).append(word)
-    return list(lines.values())
-
-
 def words_of(reading: Reading) -> list[Word]:
     return [word for line in reading for word in line]
 
 
+def is_spaced(word: Word, following: Word) -> bool:
+    """Chinese and Japanese have no spaces, but a table's cells still stand apart."""
+    apart = following.box[0] - word.box[2] > 1.5 * max(word.height, following.height)
+    return apart or not re.fullmatch(UNSPACED * 2, word.text[-1] + following.text[0])
+
+
 def text_of(reading: Reading) -> str:
-    return "".join(" ".join(word.text for word in line) + "\n" for line in reading)
+    def spaced(line: Line) -> str:
+        return "".join(word.text + " " * is_spaced(word, following) for word, following in zip(line, line[1:]))
+
+    return "".join(f"{spaced(line)}{line[-1].text}\n" for line in reading if line)
+
+
+def folded(text: str) -> str:
+    """Without case or typographic variants, and with each word whole that a line's end broke."""
+    text = unicodedata.normalize("NFKC", text.translate(ALIKE)).casefold()
+    return re.sub(r"(?<=[^\W\d_])-\n+(?=[^\W\d_])", "", text)
+
+
+def tokens_of(text: str) -> list[str]:
+    """Words, figures with their inner points, and every sign. Leaders and rules count for nothing."""
+    return re.findall(r"\d+(?:[.,:/]\d+)+|[^\W_]+|\S", re.sub(r"([-._=*~])( ?\1){2,}", " ", folded(text)))
 
 
 def box_of(words: list[Word]) -> Box:

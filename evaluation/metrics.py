@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
+from docclean.text import folded, tokens_of
+
 PSNR_CAP = 60.0  # identical images would give infinity, which has no mean
 
 
@@ -24,12 +26,15 @@ class TruthCounts(NamedTuple):
     words: int
     character_edits: int
     characters: int
+    right_tokens: int
+    """Tokens are words, whole figures and signs."""
+    found_tokens: int
+    wanted_tokens: int
 
 
 def bag_of_words(text: str) -> Counter[str]:
     """Case-folded runs of letters and digits. A word that is hyphenated across lines is one word."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    return Counter(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])-\n+(?=[a-z])", "", text)))
+    return Counter(re.findall(r"[^\W_]+", folded(text)))
 
 
 def word_edits(reference: str, other: str) -> int:
@@ -47,6 +52,7 @@ def mismatch(reference: str, other: str) -> float:
 
 def count_against(truth: str, reading: str) -> TruthCounts:
     wanted, found = bag_of_words(truth), bag_of_words(reading)
+    wanted_tokens, found_tokens = Counter(tokens_of(truth)), Counter(tokens_of(reading))
     wrong_digits = sum(count * sum(map(str.isdigit, word)) for word, count in (found - wanted).items())
     truth, reading = (" ".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in (truth, reading))
     return TruthCounts(
@@ -58,11 +64,14 @@ def count_against(truth: str, reading: str) -> TruthCounts:
         len(truth.split()),
         Levenshtein.distance(truth, reading),
         len(truth),
+        (wanted_tokens & found_tokens).total(),
+        found_tokens.total(),
+        wanted_tokens.total(),
     )
 
 
 def word_error(right: NDArray | float, found: NDArray | float, wanted: NDArray | float) -> NDArray:
-    """1 - F1, in percent. Nothing read on an empty page is no error."""
+    """1 - F1, in percent, of words or of tokens. Nothing read on an empty page is no error."""
     total = np.add(found, wanted)
     return 100 * (total - np.multiply(2, right)) / np.maximum(total, 1)
 

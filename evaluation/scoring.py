@@ -6,14 +6,15 @@ from typing import Any
 from docclean.batch.find import Source
 from docclean.batch.ledger import Ledger
 from docclean.pipeline.record import Texts
-from evaluation.metrics import count_against, mismatch, word_error
+from evaluation.metrics import TruthCounts, count_against, mismatch, word_error
 from evaluation.truth import UnusableTruth, truth_of, truth_signature
 
 READINGS = ("raw", "cleaned", "delivered")
 
 
 def score_document(ledger: Ledger, source: Source, pages: int) -> None:
-    signature = truth_signature(source)
+    # Pages that were scored before a count was added are scored again.
+    signature = f"{len(TruthCounts._fields)} {truth_signature(source)}" if source.truth else ""
     if not (unscored := ledger.unscored(source.name, signature)):
         return
     try:
@@ -32,11 +33,14 @@ def score_page(texts: Texts, truth: str | None) -> dict[str, Any]:
             counts = count_against(truth, text)
             scores |= {f"{reading}_{name}": count for name, count in counts._asdict().items()}
             scores[f"{reading}_word_error"] = float(word_error(counts.right, counts.found, counts.wanted))
+            scores[f"{reading}_token_error"] = float(
+                word_error(counts.right_tokens, counts.found_tokens, counts.wanted_tokens)
+            )
     return scores
 
 
 def concern(facts: dict[str, Any], scores: dict[str, Any]) -> float:
-    """How much a page needs a person: its word error if that is known, or else an estimate of it from confidence."""
+    """How much a page needs a person: its word error if that is known, or else the error to expect."""
     if facts["flags"]:
         return 200
     if "delivered_word_error" in scores:

@@ -54,6 +54,7 @@ def clean_and_ocr(
     settings = defaults.model_copy(update=settings.model_dump(exclude_unset=True)) if defaults else settings
     source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
     require_languages(settings.lang)
+    settings.check()
     with claimed_with_ledger(source, output) as (listing, ledger), ExitStack() as stack:
         if settings.dask:
             from flows.cluster import cluster  # Dask is optional
@@ -88,9 +89,9 @@ def clean_and_ocr(
 
 
 def _closing_words(summary: Summary, output: Output) -> str:
-    table = headline_table(summary.datasets[:SHOWN]).iloc[:, :8]
+    table = headline_table(summary.datasets[:SHOWN]).iloc[:, :9]
     headers = [name.replace(", ", ",\n").replace("Pages ", "Pages\n") for name in table.columns]
     lines = [tabulate(cells(table), headers, disable_numparse=True), ""] if len(table) else []
-    lines += [verdict(summary.pages), summary.this_run()]
+    lines += [verdict(summary.pages), f"{summary.this_run()} {summary.languages()}".strip()]
     lines += [f"  {row.file}: {row.cause} {row.remedy}" for row in summary.failures[:SHOWN].itertuples()]
     return "\n".join([*lines, f"Report: {output.report / 'index.html'}"])

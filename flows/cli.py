@@ -42,7 +42,15 @@ def run(input_dir: Path, output_dir: Path, /, *, settings: Annotated[Settings, F
 
 @app.command(sort_key=2)
 def clean(
-    input_dir: Path, output_dir: Path, /, *, model: str = "default", device: str = "auto", workers: Count = None
+    input_dir: Path,
+    output_dir: Path,
+    /,
+    *,
+    model: str = "default",
+    device: str = "auto",
+    workers: Count = None,
+    straighten: bool = False,
+    split: bool = False,
 ) -> int:
     """Write restored pages as PNG, with no OCR.
 
@@ -54,13 +62,21 @@ def clean(
         'auto', 'cpu', 'cuda' or 'cuda:N'.
     workers
         Pages in progress at once. By default one for each core.
+    straighten
+        Cut each sheet from its background, stand it upright, and undo its skew and perspective.
+    split
+        Part each two-page spread into a left and a right page.
     """
     from docclean.batch.clean_folder import clean_folder
     from flows.progress import progress_bar
 
     with progress_bar("pages") as show:
         pages, failures = clean_folder(
-            input_dir, output_dir, Settings(model=model, device=device, workers=workers), show
+            input_dir,
+            output_dir,
+            Settings(model=model, device=device, workers=workers, straighten=straighten),
+            show,
+            split,
         )
     for name, cause in failures.items():
         _say(f"{name}: {cause}", sys.stderr)
@@ -135,11 +151,14 @@ def _check_set_up(input_dir: Path, settings: Settings) -> None:
     """What can be said before Prefect has started."""
     from docclean.batch.find import require_input
     from docclean.model.catalogue import locate
+    from docclean.ocr.rapid import model_files
     from docclean.ocr.tesseract import require_languages
 
     require_input(input_dir)
+    settings.check()
     locate(settings.model)
     require_languages(settings.lang)
+    model_files(settings.ocr_models)
 
 
 def _run_flow(name: str, *arguments: Any) -> int:

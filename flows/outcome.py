@@ -10,6 +10,7 @@ from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 
+from docclean.batch import workers
 from docclean.errors import DoccleanError
 from flows import own_server, records
 
@@ -43,6 +44,8 @@ def flow[**Parameters](name: str) -> Callable[[Callable[Parameters, Outcome]], F
                 outcome = function(*arguments, **named)
             except DoccleanError as error:
                 return Failed(message=str(error), data=error)
+            finally:
+                workers.stop()
             if not outcome.exit_code:
                 return Completed(message=outcome.message)
             failure = FilesFailed(outcome.message)

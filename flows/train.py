@@ -6,6 +6,8 @@ from docclean.training.settings import TrainingSettings
 from flows.outcome import Outcome, flow
 from flows.progress import progress_bar
 
+USEFUL_STEPS = 100  # the learning rate has barely warmed up before then
+
 
 @flow("train")
 def train(settings: TrainingSettings) -> Outcome:
@@ -15,7 +17,9 @@ def train(settings: TrainingSettings) -> Outcome:
     with progress_bar("%") as show:
         record = run_training(settings, lambda progress, status: show(round(100 * progress), 100, status)).history[-1]
     create_table_artifact([{name: str(value) for name, value in record.items()}], key="docclean-training")
+    too_short = record["steps"] < USEFUL_STEPS
     return Outcome(
         f"Trained {settings.system} for {record['steps']} steps in {record['seconds']} s.\n"
+        f"{f'That is too few to learn anything: it takes {USEFUL_STEPS} or more. Give it more --minutes.\n' if too_short else ''}"
         f"Checkpoint: {settings.out}\nCurves and samples: {settings.out}.training"
     )

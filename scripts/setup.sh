@@ -4,8 +4,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 extras=${1:+[$1]}
 
-install_program() { # the command, its Debian packages, its Homebrew formula
+install_program() { # the command or Tesseract language, its Debian packages, its Homebrew formula
     command -v "$1" >/dev/null && return
+    tesseract --list-langs 2>/dev/null | grep -x "$1" >/dev/null && return
     if command -v apt-get >/dev/null; then
         local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
         [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
@@ -23,21 +24,20 @@ install_program() { # the command, its Debian packages, its Homebrew formula
 
 install_program tesseract "tesseract-ocr tesseract-ocr-eng" tesseract
 if [ "${1:-}" = dev ]; then
+    for language in deu fra jpn rus; do install_program $language tesseract-ocr-$language tesseract-lang; done
     install_program chromium chromium chromium
     install_program pdftotext poppler-utils poppler
 fi
 
 stamp=.venv/installed${1:+-$1}
 cmp -s pyproject.toml "$stamp" && exit
-[ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
+python=${PYTHON:-$(command -v python3.15 || echo python3)}
+is_recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 15))' 2>/dev/null; }
+if ! is_recent .venv/bin/python; then
+    is_recent "$python" || { echo "docclean needs Python 3.15 or later. Set PYTHON to one." >&2 && exit 2; }
+    "$python" -m venv --clear .venv
+fi
 pip=(.venv/bin/pip install --quiet --disable-pip-version-check)
 echo "Installing Python packages into .venv"
-if [ "$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then
-    # The default Linux build of torch brings several gigabytes of CUDA.
-    "${pip[@]}" "torch==2.13.0+cpu" 2>/dev/null || {
-        echo "pip's indexes have no CPU build of torch, so the larger default build is used."
-        echo "To avoid that, set PIP_EXTRA_INDEX_URL to PyTorch's CPU index."
-    }
-fi
 "${pip[@]}" --editable ".$extras"
 cp pyproject.toml "$stamp"

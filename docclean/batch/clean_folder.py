@@ -16,7 +16,7 @@ PAGES_PER_CALL = 8
 
 
 def clean_folder(
-    source: Path, target: Path, settings: Settings, on_progress: Callable[[int, int], None]
+    source: Path, target: Path, settings: Settings, on_progress: Callable[[int, int], None], splits: bool = False
 ) -> tuple[int, dict[str, str]]:
     """Returns the number of pages written, and why each file failed that did."""
     output, done, slots = Output(target), 0, settings.workers or workers.usable_cores()
@@ -34,7 +34,7 @@ def clean_folder(
                 ranges += [(document, range(count)[start : start + size]) for start in range(0, count, size)]
             total = sum(len(numbers) for _, numbers in ranges)
             calls = {
-                pool.submit(workers.call, "docclean.batch.work:clean_pages", output, settings, *part): part
+                pool.submit(workers.call, "docclean.batch.work:clean_pages", output, settings, *part, splits): part
                 for part in ranges
             }
             for call in as_completed(calls):

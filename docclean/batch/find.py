@@ -23,6 +23,10 @@ class Source:
     """Changes whenever the file does."""
     truth: Path | None = None
 
+    @property
+    def size(self) -> int:
+        return int(self.signature.split()[0])
+
 
 @dataclass
 class Listing:

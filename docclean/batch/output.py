@@ -17,6 +17,7 @@ from docclean.formats.suffixes import SUFFIXES
 
 MAX_NAME_BYTES = 245  # file systems allow 255, and outputs add a suffix
 OUR_FOLDERS = ("pdf", "text", "text-raw", "hocr", "pages", "report", STATE_FOLDER)
+SIDES = "ab"  # of a spread
 WHOLE_FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EACCES, errno.EPERM)
 
 
@@ -36,16 +37,16 @@ class Output:
     def hocr(self, name: str) -> Path:
         return self.root / "hocr" / f"{output_name(name)}.hocr"
 
-    def page(self, name: str, number: int) -> Path:
-        """`number` counts from 1, here and below."""
-        return self.root / "pages" / output_name(name) / f"{number:04}.png"
+    def page(self, name: str, number: int, side: str = "") -> Path:
+        """`number` counts from 1, here and below. The halves of a spread have a `side`."""
+        return self.root / "pages" / output_name(name) / f"{number:04}{side}.png"
 
     def files(self, name: str) -> list[Path]:
         """Every output that a document can have, but for its pages."""
         return [self.pdf(name), self.text(name), self.raw_text(name), self.hocr(name)]
 
     def pages(self, name: str) -> list[Path]:
-        return [path for path in self.page(name, 1).parent.glob("*.png") if path.stem.isdecimal()]
+        return [path for path in self.page(name, 1).parent.glob("*.png") if path.stem.rstrip(SIDES).isdecimal()]
 
     def has_written(self, name: str) -> bool:
         return any(path.exists() and ownership.is_recorded(self.root, path) for path in self.files(name))
@@ -79,7 +80,7 @@ class Output:
     def drop_pages_after(self, name: str, count: int) -> None:
         """A file that has lost pages must not keep those of its longer self."""
         for path in self.pages(name):
-            if int(path.stem) > count:
+            if int(path.stem.rstrip(SIDES)) > count:
                 self.remove(path)
 
     def preview(self, name: str, number: int, view: str) -> Path:

@@ -30,7 +30,8 @@ def still_changing(sources: list[Source]) -> set[str]:
 
 def still_valid(entry: Entry | None, source: Source, identity: str) -> Entry | None:
     """The entry, if it is about the same bytes under the same settings. A file that was only touched or moved is."""
-    if entry is None or entry.settings != identity:
+    # A file that was read as English is not read again merely to find its language.
+    if entry is None or identity not in (entry.settings, entry.settings.replace('"lang": "eng"', '"lang": "auto"')):
         return None
     if entry.signature == source.signature:
         return entry

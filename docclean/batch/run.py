@@ -96,7 +96,7 @@ class Run:
 
     def failures(self) -> dict[Alarm, str]:
         """Of the files in this run's input, each with its remedy."""
-        sizes = {source.name: source.signature.split()[0] for source in self.listing.sources}
+        sizes = {source.name: str(source.size) for source in self.listing.sources}
         names = (sizes.keys() | self.listing.unreadable.keys()) - self.waiting - self.clashes.keys()
         entries = (
             entry for name, entry in self.entries.items() if name in names and entry.state not in ("started", "done")
@@ -116,11 +116,9 @@ class Run:
     def _redraw_previews(self, pool: ThreadPoolExecutor) -> None:
         """They may have been deleted, or their page may have become one of the worst only now."""
 
-        def redraw(name: str, number: int, facts: Facts) -> None:
+        def redraw(name: str, number: int) -> None:
             with suppress(BadDocument, TransientError, ChildDied):  # the report can do without
-                workers.call(
-                    "docclean.batch.work:redraw_previews", self.job, PendingPage(finished[name], number), facts
-                )
+                workers.call("docclean.batch.work:redraw_previews", self.job, PendingPage(finished[name], number))
 
         finished = self.finished()
         worst = itertools.islice((page for page in self.ledger.worst_first() if page[0] in finished), PAGES_IN_DETAIL)
@@ -128,7 +126,7 @@ class Run:
         missing = [
             page for page in cleaned if not all(self.job.output.preview(*page[:2], view).exists() for view in VIEWS)
         ]
-        list(pool.map(lambda page: redraw(*page), missing))
+        list(pool.map(lambda page: redraw(*page[:2]), missing))
 
     def _prepare(self) -> str:
         """The kind of device."""

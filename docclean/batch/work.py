@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,22 +17,26 @@ import torch
 from docclean.batch.access import Readers
 from docclean.batch.blame import one_document
 from docclean.batch.find import Source, signature_of
-from docclean.batch.output import Output
+from docclean.batch.output import SIDES, Output
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard
-from docclean.cleaning.cleaner import Cleaner
 from docclean.errors import BadDocument, DoccleanError, TransientError
 from docclean.files import digest_of, write_bytes
 from docclean.formats import pictures
-from docclean.formats.document import Document, blaming_the_file, open_document, read_page
+from docclean.formats.document import Document, open_document, read_page
 from docclean.formats.page import Page
 from docclean.formats.pictures import Picture
-from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
+from docclean.formats.png import page_png, thresholded
+from docclean.imaging.pixels import Pixels, turn
 from docclean.imaging.previews import previews
 from docclean.model.catalogue import locate
+from docclean.ocr import rapid
 from docclean.ocr.tesseract import require_languages
+from docclean.pipeline.cleaner import Cleaner
 from docclean.pipeline.page_reader import PageReader, timed
-from docclean.pipeline.record import Facts, PageRecord
+from docclean.pipeline.record import PageRecord
+from docclean.pipeline.settings import ReadingSettings
+from docclean.pipeline.straightening import split, straightened
 
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
@@ -49,7 +55,7 @@ def warm_up(settings: Settings) -> None:
     _threads(1).submit(reader, Page(sample, None)).result()
 
 
-def page_reader(settings: Settings) -> PageReader:
+def page_reader(settings: ReadingSettings) -> PageReader:
     require_languages(settings.lang)
     return PageReader(load_cleaner(settings.model, settings.device), settings)
 
@@ -121,54 +127,63 @@ def read_shard(job: Job, shard: Shard) -> list[PageRecord | DoccleanError]:
     return results
 
 
+class _Decoded(NamedTuple):
+    page: Page
+    whole: Page | None
+    """For --keep-pages, if `page` leaves something out."""
+    scan: Page | None
+    """For --show cleaned, if `page` holds annotations."""
+    input_bytes: float
+    seconds: float
+
+
 def _start(job: Job, reader: PageReader, pending: PendingPage) -> Future[PageRecord]:
-    started = time.perf_counter()
     try:
-        document = _open.of(pending.source)
-        page = read_page(document, pending.number - 1, read_line=reader.read_line)
-        wants_whole = job.settings.keep_pages and (page.own or not page.is_scan)
-        whole = read_page(document, pending.number - 1, "whole").pixels if wants_whole else None
-        wants_scan = job.settings.show == "cleaned" and page.is_scan and page.annotated
-        scan = read_page(document, pending.number - 1, "scan").pixels if wants_scan else None
-        with blaming_the_file():
-            budget = CLEANED_SIZE_BUDGET * pending.source.path.stat().st_size / len(document) + 4000
-        if pending.number == len(document):
-            _open.close()
+        decoded = _decode(job.settings, reader, pending)
     except Exception as error:  # `collect` says whose fault it is
         failed: Future[PageRecord] = Future()
         failed.set_exception(error)
         return failed
-    decoding = time.perf_counter() - started
-    return _threads(job.threads).submit(_read_and_keep, job, reader, pending, page, whole, scan, budget, decoding)
+    return _threads(job.threads).submit(_read_and_keep, job, reader, pending, decoded)
 
 
-def _read_and_keep(
-    job: Job,
-    reader: PageReader,
-    pending: PendingPage,
-    page: Page,
-    whole: Pixels | None,
-    scan: Pixels | None,
-    budget: float,
-    decoding: float,
-) -> PageRecord:
-    output, name, number = job.output, pending.source.name, pending.number
+def _decode(settings: Settings, reader: PageReader, pending: PendingPage) -> _Decoded:
+    started, document, number = time.perf_counter(), _open.of(pending.source), pending.number - 1
+    page = read_page(document, number, read_line=reader.read_line)
+    whole = read_page(document, number, "whole") if settings.keep_pages and (page.own or not page.is_scan) else None
+    scan = (
+        read_page(document, number, "scan") if settings.show == "cleaned" and page.is_scan and page.annotated else None
+    )
+    input_bytes = pending.source.size / len(document)
+    if pending.number == len(document):
+        _open.close()
+    return _Decoded(page, whole, scan, input_bytes, time.perf_counter() - started)
+
+
+def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: _Decoded) -> PageRecord:
+    def restore(other: Page) -> Pixels:
+        assert other.pixels is not None
+        return next(reader.cleaner.clean([other.pixels]))
+
+    output, (source, number), (page, whole, scan, input_bytes, _) = job.output, pending, decoded
+    page = straightened(page, reader.engine) if job.settings.straighten else page
     result = reader(page)
-    result.facts.seconds["decode"] = round(decoding, 4)
+    result.facts.seconds["decode"] = round(decoded.seconds, 4)
     with timed(result.facts, "pictures"):
-        if whole is not None:
-            write_page(output, pending.source, number, next(reader.cleaner.clean([whole])))
+        if whole:
+            _write_page(output.page(source.name, number), output, source, whole, restore(whole), input_bytes)
         if cleaned := result.cleaned:
-            result.facts.ink_removed = _write_previews(output, pending, *cleaned.before_and_after)
-            if job.settings.keep_pages and whole is None:
-                write_page(output, pending.source, number, cleaned.restored)
+            restored = reader.cleaner.finished(cleaned)
+            result.facts.ink_removed = _write_previews(output, pending, cleaned.upright, restored)
+            if job.settings.keep_pages and not whole:
+                _write_page(output.page(source.name, number), output, source, page, restored, input_bytes)
             if job.settings.show == "cleaned" and page.is_scan:
-                restored = (
-                    turn(cleaned.restored, -cleaned.turns) if scan is None else next(reader.cleaner.clean([scan]))
-                )
-                picture = _cleaned_picture(restored, page.bilevel, budget)
+                shown = restore(scan) if scan else turn(restored, -cleaned.geometry.turns)
+                picture = _cleaned_picture(shown, page.bilevel, CLEANED_SIZE_BUDGET * input_bytes + 4000)
                 write_bytes(
-                    output.work(name) / str(number), picture.entries.encode() + b"\n" + picture.stream, output.scratch
+                    output.work(source.name) / str(number),
+                    picture.entries.encode() + b"\n" + picture.stream,
+                    output.scratch,
                 )
     return PageRecord(number, result.facts, result.texts, result.layout.pack())
 
@@ -181,41 +196,55 @@ def _write_previews(output: Output, page: PendingPage, before: Pixels, after: Pi
     return ink_removed
 
 
-def redraw_previews(job: Job, page: PendingPage, facts: Facts) -> None:
+def redraw_previews(job: Job, page: PendingPage) -> None:
     settings = job.settings.for_this_machine()
     cleaner = load_cleaner(settings.model, settings.device)
     with one_document(page.source):
         if (pixels := read_page(_open.of(page.source), page.number - 1).pixels) is not None:
-            upright = turn(pixels, facts.turned // 90)
-            _write_previews(job.output, page, upright, next(cleaner.clean([upright])))
+            cleaned = next(cleaner.each_cleaned([pixels]))
+            _write_previews(job.output, page, cleaned.upright, cleaner.finished(cleaned))
 
 
-def clean_pages(output: Output, settings: Settings, source: Source, numbers: range) -> dict[int, str]:
+def clean_pages(output: Output, settings: Settings, source: Source, numbers: range, splits: bool) -> dict[int, str]:
     """`numbers` count from 0. Returns why each page failed that did, counting from 1."""
-    cleaner, failed, decoded = load_cleaner(settings.model, settings.device), dict[int, str](), deque[int]()
+    cleaner, failed, waiting = (
+        load_cleaner(settings.model, settings.device),
+        dict[int, str](),
+        deque[tuple[Path, Page]](),
+    )
 
     def pages() -> Iterator[Pixels]:
         for number in numbers:
             try:
-                pixels = read_page(_open.of(source), number, "whole").pixels
+                page = read_page(_open.of(source), number, "whole")
             except BadDocument as error:
                 failed[number + 1] = str(error)
-            else:
-                assert pixels is not None
-                decoded.append(number + 1)
-                yield pixels
+                continue
+            page = replace(page, own=[], annotated=False)  # all of it is in the pixels
+            page = straightened(page, rapid.engine()) if settings.straighten else page
+            parts = split(page, rapid.engine()) if splits else [page]
+            if settings.straighten and len(parts) > 1:  # each half has a skew of its own
+                parts = [straightened(part, rapid.engine()) for part in parts]
+            sides = list(SIDES) if len(parts) > 1 else [""]
+            for side in {"", *SIDES} - set(sides):
+                output.remove(output.page(source.name, number + 1, side))
+            for side, part in zip(sides, parts):
+                assert part.pixels is not None
+                waiting.append((output.page(source.name, number + 1, side), part))
+                yield part.pixels
 
     with one_document(source):
         for restored in cleaner.clean(pages()):
-            write_page(output, source, decoded.popleft(), restored)
+            target, page = waiting.popleft()
+            _write_page(target, output, source, page, restored, source.size / len(_open.of(source)))
     return failed
 
 
-def write_page(output: Output, source: Source, number: int, pixels: Pixels) -> None:
-    output.write(output.page(source.name, number), to_png(pixels), Readers.of(source.path, output.root))
+def _write_page(target: Path, output: Output, source: Source, page: Page, restored: Pixels, input_bytes: float) -> None:
+    output.write(target, page_png(restored, page.dpi, input_bytes, page.bilevel), Readers.of(source.path, output.root))
 
 
 def _cleaned_picture(restored: Pixels, bilevel: bool, budget: float) -> Picture:
     if bilevel:
-        return pictures.lossless(cv2.threshold(to_grey(restored), 140, 255, cv2.THRESH_BINARY)[1])
+        return pictures.lossless(thresholded(restored))
     return pictures.within(restored, budget)

@@ -91,12 +91,19 @@ def warm_up(settings: Settings, count: int) -> None:
 
 @contextmanager
 def threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Threads to make calls from. However the block ends, every worker ends with it."""
+    """Threads to make calls from. However the block ends, no call goes on after it."""
     pool = ThreadPoolExecutor(count)
     try:
         yield pool
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         with _lock:
-            for child in (*_idle, *_busy):
+            for child in _busy:
                 child.kill()
+
+
+def stop() -> None:
+    """Give back the memory of idle workers, which would otherwise wait for another run of this process."""
+    with _lock:
+        while _idle:
+            _idle.pop().kill()

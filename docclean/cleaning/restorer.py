@@ -20,7 +20,7 @@ from docclean.cleaning.finishing import without_traces
 from docclean.cleaning.groups import in_threads
 from docclean.cleaning.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
 from docclean.damage_kinds import KINDS
-from docclean.imaging.pixels import Pixels, is_bilevel, to_grey
+from docclean.imaging.pixels import Pixels, to_grey
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
 from docclean.model.planes import changed_within, green, grown, in_colour, send, to_bytes, to_host
@@ -45,10 +45,6 @@ class Restoration:
     """For each kind, the share of the inked area that has it. Empty without a classifier."""
     spared: bool = False
     """Whether much of it needs no change. Never for a network without an unblender."""
-
-    def is_digital(self, original: Pixels) -> bool:
-        """Whether the page was rendered and never scanned. Crisp bilevel scans are spared too."""
-        return self.spared and not is_bilevel(original)
 
 
 class _Job(NamedTuple):
@@ -103,7 +99,7 @@ class Restorer:
                     raise
 
     def _restore(self, pages: Sequence[Pixels]) -> list[Restoration]:
-        restored = in_threads(_paper_of, pages)
+        restored = in_threads(lambda page: np.full_like(page, 255), pages)  # tiles leave out only bare paper
         lettering = in_threads(lambda page: np.full(page.shape[:2], 255, np.uint8), pages)
         found = np.zeros((len(pages), len(KINDS) + 2))
 
@@ -194,11 +190,6 @@ class Restorer:
         inked = most(-green(image)[..., ::4, ::4]) > -WHITE / 255
         pristine = torch.zeros_like(inked) if damaged is None else most(damaged) < 0
         return torch.cat([present & inked, pristine & inked, inked], 3).sum((1, 2))
-
-
-def _paper_of(page: Pixels) -> Pixels:
-    """What stands where no tile does. Tiles leave out only white paper and the lone specks on it."""
-    return cv2.max(page, cv2.threshold(page, WHITE - 1, 255, cv2.THRESH_BINARY_INV)[1])
 
 
 class _Running(NamedTuple):

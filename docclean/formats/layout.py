@@ -27,6 +27,8 @@ class PageLayout:
     has_hidden_text: bool = True
     covers_print: bool = False
     """Whether something opaque lies over the print of a picture."""
+    reshaped: bool = False
+    """Whether it was straightened, so that all of the above speaks of the page as it then was."""
 
     @property
     def to_points(self) -> Matrix:

@@ -24,3 +24,9 @@ class Page:
     covers_print: bool = False
     """Whether something opaque lies over the print of a picture, whose pixels are still in the file."""
     annotated: bool = False
+    reshaped: bool = False
+    """Whether it was straightened or split, so that its pixels no longer fit the page in the file."""
+
+    @property
+    def dpi(self) -> float | None:
+        return None if self.pixels is None or not self.size else self.pixels.shape[1] * 72 / self.size[0]

@@ -72,6 +72,8 @@ def write_searchable(document: Document, pages: Iterable[Sheet], target: Path) -
         else:
             page = pdf[number]
             tagged_text = _clear(document, page, layout, replaced=picture is not None)
+            if layout.reshaped and picture:
+                _resize(page, *layout.size)
         to_pdf = np.linalg.inv(to_display(page))
         if picture:
             placement = scaling(*layout.size) @ np.reshape([*ORIENTATIONS[orientation], 0, 0, 1], (3, 3))
@@ -137,6 +139,12 @@ def _clear(document: PdfFile, page: pymupdf.Page, layout: PageLayout, replaced: 
     if replaced:
         remove_scan(page, kept)
     return kept if is_tagged else None
+
+
+def _resize(page: pymupdf.Page, width: float, height: float) -> None:
+    entries = dict.fromkeys(["TrimBox", "BleedBox", "ArtBox", "UserUnit"], "null") | {"Rotate": "0"}
+    for key, value in (entries | dict.fromkeys(["MediaBox", "CropBox"], f"[0 0 {width:.3f} {height:.3f}]")).items():
+        page.parent.xref_set_key(page.xref, key, value)
 
 
 def _without(layout: PageLayout, old_layer: list[Glyph]) -> Reading:

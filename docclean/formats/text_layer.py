@@ -2,17 +2,19 @@
 
 import functools
 import io
+import itertools
 import re
 import statistics
 import unicodedata
 from collections.abc import Iterator
 
+import numpy as np
 import pymupdf
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 
-from docclean.imaging.geometry import Matrix
-from docclean.text import Reading, box_of
+from docclean.imaging.geometry import Matrix, rotation
+from docclean.text import Line, Reading, is_spaced, moved
 
 FONT_NAME = "DoccleanText"
 ADVANCE, ASCENT = 0.5, 0.8  # in ems
@@ -80,28 +82,29 @@ def text_commands(reading: Reading, to_pdf: Matrix) -> bytes:
     """`to_pdf` maps the reading's coordinates, where y grows downward, to the page's own."""
     commands = [f"q {transform(to_pdf)} BT 3 Tr 0 Tc 0 Tw 0 Ts"]
     for line in reading:
+        # The line is laid out as its reader would hold the page.
+        turn = rotation(-90 * round(line[0].angle / 90), 0, 0)[0]
+        [level] = moved([line], turn)
         # One height for the whole line lets viewers find phrases in it.
-        top = statistics.median_low(word.box[1] for word in line)
-        height = max(round(statistics.median_high(word.box[3] for word in line) - top), 1)
-        left, _, right, bottom = box_of(line)
-        if bottom - top > 2 * (right - left) and len(line[0].text) > 3:  # printed up or down the page
-            width = max(round(right - left), 1)
-            commands.append(f"/{FONT_NAME} {width} Tf 0 1 1 0 {right - ASCENT * width:.0f} 0 Tm")
-            commands += _words([(word.text, word.box[1], word.height) for word in line], width)
-        else:
-            commands.append(f"/{FONT_NAME} {height} Tf 1 0 0 -1 0 {top + ASCENT * height:.0f} Tm")
-            commands += _words([(word.text, word.box[0], word.width) for word in line], height)
+        top = statistics.median_low(word.box[1] for word in level)
+        height = max(round(statistics.median_high(word.box[3] for word in level) - top), 1)
+        baseline = np.linalg.inv(turn) @ [[1, 0, 0], [0, -1, round(top + ASCENT * height)], [0, 0, 1]]
+        commands.append(f"/{FONT_NAME} {height} Tf {' '.join(str(round(entry)) for entry in baseline[:2].T.flat)} Tm")
+        commands += _words(level, height)
     return "\n".join([*commands, "ET Q"]).encode("latin-1")
 
 
-def _words(words: list[tuple[str, float, float]], size: int) -> Iterator[str]:
-    """Each text, stretched from its start over its length. Small whole numbers compress best."""
+def _words(line: Line, size: int) -> Iterator[str]:
+    """Each text, stretched over its box. Small whole numbers compress best."""
     position = 0
-    for number, (text, start, length) in enumerate(words, 1):
+    for word, following in itertools.zip_longest(line, line[1:]):
         # PDF holds glyphs in the order they are seen, from the left.
-        right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in text)
-        codes = (text[::-1] if right_to_left else text).encode("utf-16-be").decode("latin-1")
-        stretch = max(round(100 * length / (len(codes) / 2 * ADVANCE * size)), 1)
-        literal = re.sub(r"[()\\]", r"\\\g<0>", codes).replace("\r", "\\r") + "\0 " * (number < len(words))
-        yield f"{round(start) - position} 0 Td {stretch} Tz({literal})Tj"
-        position = round(start)
+        right_to_left = any(unicodedata.bidirectional(character) in ("R", "AL") for character in word.text)
+        codes = (word.text[::-1] if right_to_left else word.text).encode("utf-16-be").decode("latin-1")
+        # Readers take a word that runs into the next for part of it.
+        room = following.box[0] - word.box[0] - size / 4 if following and following.box[0] > word.box[0] else word.width
+        stretch = max(round(100 * min(word.width, max(room, word.width / 2)) / (len(codes) / 2 * ADVANCE * size)), 1)
+        literal = re.sub(r"[()\\]", r"\\\g<0>", codes).replace("\r", "\\r")
+        space = "\0 " * bool(following and is_spaced(word, following))
+        yield f"{round(word.box[0]) - position} 0 Td {stretch} Tz({literal}{space})Tj"
+        position = round(word.box[0])

@@ -1,10 +1,7 @@
 """Affine maps (3 x 3) between a page as it arrived and the upright, level image that Tesseract reads."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from docclean.imaging.pixels import Pixels
 
 Matrix = NDArray[np.floating]
 Box = tuple[float, float, float, float]
@@ -29,8 +26,3 @@ def bounds(matrix: Matrix, box: Box) -> Box:
     left, top, right, bottom = box
     xs, ys, _ = (matrix @ [[left, right, right, left], [top, top, bottom, bottom], [1, 1, 1, 1]]).tolist()
     return min(xs), min(ys), max(xs), max(ys)
-
-
-def deskew(grey: Pixels, skew: float) -> tuple[Pixels, Matrix]:
-    matrix, size = rotation(-skew, grey.shape[1], grey.shape[0])
-    return (cv2.warpAffine(grey, matrix[:2], size, borderValue=255) if skew else grey), matrix

@@ -8,15 +8,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.imaging.pixels import Pixels, shrink, to_grey
+from docclean.imaging.pixels import Pixels, rescale, shrink, to_grey
 
 CELL = 8  # pixels: about a fifth of an em
 WIDEST_STROKE = 15  # cells: three ems
 EDGE = 0.1  # a step in log brightness, over three cells, that no smooth light makes
+FLAT, FLAT_SHARE = 0.025, 0.85  # a smaller step, which most of a sheet stays under and a photograph does not
 PRINT_DEPTH, PRINTED_SHARE = 0.85, (0.02, 0.45)  # cells this much darker than the paper, in this share, are print
 LEAST_SHEET = 1400  # cells: a square of eight ems
 DARKEST_BARE_SHEET = 110
 WHITE_POINT = 0.975  # closing follows the bright side of the paper's grain
+FAINTEST_MARK, LEAST_MARK = 12, 20  # grey levels, and pixels of outline
 
 Mask = NDArray[np.uint8]
 
@@ -33,18 +35,33 @@ def even_paper(page: Pixels) -> Pixels:
     return cv2.divide(page, sheet, scale=255)
 
 
+def is_negative(grey: Pixels) -> bool:
+    """Dark paper is not enough: a negative's thin strokes are lighter than their surroundings."""
+    if np.median(grey[::8, ::8]) > 128:
+        return False
+    small = rescale(grey, min(1.0, 1500 / max(grey.shape)))
+    detail = small.astype(np.float32) - cv2.medianBlur(small, 21)
+    return bool(np.square(detail[detail > 0]).sum() > 2 * np.square(detail[detail < 0]).sum())
+
+
+def has_marks(page: Pixels) -> bool:
+    """Whether it holds more than plain paper, at any scale."""
+    edges = cv2.morphologyEx(shrink(to_grey(page), 2), cv2.MORPH_GRADIENT, _square(3))
+    return np.count_nonzero(edges > FAINTEST_MARK) > LEAST_MARK
+
+
 def _paper_cells(grey: Pixels, closed: Pixels) -> Mask:
     """Smooth regions that carry print, and a large pale one. Photographs and dark bands are neither."""
     steps = cv2.morphologyEx(np.log(closed + np.float32(8)), cv2.MORPH_GRADIENT, _square(3))
     smooth = cv2.morphologyEx((steps < EDGE).view(np.uint8), cv2.MORPH_OPEN, _square(5))
     count, regions = cv2.connectedComponents(smooth, connectivity=4)
     area = np.bincount(regions.ravel(), minlength=count).clip(1)
-    level, printed = (
-        np.bincount(regions.ravel(), values.ravel(), count) / area for values in (closed, grey < PRINT_DEPTH * closed)
-    )
+    shares = (closed, grey < PRINT_DEPTH * closed, steps < FLAT)
+    level, printed, flat = (np.bincount(regions.ravel(), values.ravel(), count) / area for values in shares)
     carries_print = (PRINTED_SHARE[0] < printed) & (printed < PRINTED_SHARE[1])
     is_paper = carries_print & (area >= min(LEAST_SHEET, grey.size / 4))
-    is_paper |= (area >= grey.size / 4) & (level > DARKEST_BARE_SHEET)
+    is_paper |= (area >= grey.size / 2) & (level > DARKEST_BARE_SHEET)
+    is_paper &= flat > FLAT_SHARE
     is_paper[0] = False
     # The soft edge of a shadow lies between two such regions, and is paper too.
     return cv2.morphologyEx(is_paper[regions].view(np.uint8), cv2.MORPH_CLOSE, _square(WIDEST_STROKE))

@@ -1,5 +1,6 @@
 """Running Tesseract: resident through tesserocr, or one command for each image through pytesseract."""
 
+import csv
 import functools
 import os
 import re
@@ -14,17 +15,20 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
+import cv2
 from PIL import Image
 
 from docclean.child import Child, ChildDied, ChildTimedOut
 from docclean.errors import SetupError, TransientError
 from docclean.imaging.geometry import scaling
 from docclean.imaging.pixels import Pixels, rescale
+from docclean.ocr.language_names import AUTO
 from docclean.ocr.resident import read_tsv
-from docclean.text import Reading, moved, parse_tsv
+from docclean.text import Line, Reading, Word, moved
 
 Engine = Literal["resident", "command"]
 MAX_SIDE = 32_000  # Tesseract's coordinates are 16-bit
+SURE_OF_SCRIPT = 2  # on its own scale; handwriting and noise stay below
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}  # for Tesseract alone: in this process it would throttle torch too
 
 _per_thread = threading.local()
@@ -64,7 +68,7 @@ def installed_languages() -> tuple[Path, list[str]]:
 def require_languages(lang: str) -> None:
     """Tesseract itself passes over a missing language in silence."""
     known = installed_languages()[1]
-    for name in lang.split("+"):
+    for name in lang.split("+") if lang != AUTO else [] if set(known) - {"osd"} else ["eng"]:
         if name not in known:
             raise SetupError(
                 f"Tesseract has no data for the language '{name}' (it has: {', '.join(known)}).",
@@ -72,11 +76,21 @@ def require_languages(lang: str) -> None:
             )
 
 
+def parse_tsv(tsv: str) -> Reading:
+    lines: dict[tuple[str, ...], Line] = {}
+    for row in csv.reader(tsv.split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE):
+        if len(row) == 12 and row[0] == "5" and row[11].strip():
+            left, top, width, height = map(float, row[6:10])
+            word = Word(row[11].strip(), (left, top, left + width, top + height), round(float(row[10]), 1))
+            lines.setdefault(tuple(row[1:5]), []).append(word)
+    return list(lines.values())
+
+
 @dataclass(frozen=True)
 class Tesseract:
     lang: str = "eng"
     timeout: float = 120
-    """Seconds for one reading of up to ten megapixels; larger images get more in proportion."""
+    """Seconds for one reading."""
     engine: Engine = "resident"
 
     def read(self, grey: Pixels, layout: Layout = Layout.PAGE, dpi: int = 0) -> Reading:
@@ -85,9 +99,21 @@ class Tesseract:
         run = self._ask_resident if self.engine == "resident" else self._run_command
         for _ in range(2):
             with suppress(_Crashed):
-                tsv = run(rescale(grey, shrink), layout, dpi, self.timeout * max(1, grey.size / 1e7))
+                tsv = run(rescale(grey, shrink), layout, dpi, self.timeout)
                 return moved(parse_tsv(tsv), scaling(1 / shrink, 1 / shrink)) if shrink < 1 else parse_tsv(tsv)
         raise TransientError("Tesseract crashed twice on one page.", "Check that `tesseract` can read other images.")
+
+    def script_of(self, grey: Pixels) -> str:
+        """Such as Latin or Cyrillic. Empty if Tesseract cannot tell."""
+        command = ["tesseract", "-", "-", "--psm", "0", "--dpi", "300", "-c", "min_characters_to_try=10"]
+        image = cv2.imencode(".pgm", grey)[1].tobytes()
+        with suppress(subprocess.TimeoutExpired):
+            said = subprocess.run(
+                command, input=image, capture_output=True, timeout=self.timeout, env=os.environ | ONE_THREAD
+            )
+            if found := re.search(rb"Script: (\w+)\s+Script confidence: ([\d.]+)", said.stdout):
+                return found[1].decode() if float(found[2]) >= SURE_OF_SCRIPT else ""
+        return ""
 
     @property
     def _data(self) -> str:

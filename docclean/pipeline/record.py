@@ -10,7 +10,7 @@ class Facts:
     """Mixed: live text, with pictures or curves that were read too. Unread: marks, but no legible word."""
     words: int = 0
     confidence: float | None = None
-    """Of the delivered text, which takes the surest of each word, so it is not comparable with the next two."""
+    """The share of the delivered words that is expected to be right, in percent. The next two are Tesseract's own."""
     raw_confidence: float | None = None
     cleaned_confidence: float | None = None
     unsure: float = 0
@@ -20,6 +20,10 @@ class Facts:
     skew: float = 0
     damage: dict[str, float] = field(default_factory=dict)
     ink_removed: float = 0
+    language: str = ""
+    """As Tesseract names it."""
+    missing_language: str = ""
+    """Data that Tesseract lacks, and would have read the page better with."""
     flags: list[str] = field(default_factory=list)
     """What went wrong. A page with any is a failure."""
     remedy: str = ""

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw
 
 from docclean.imaging.paper import even_paper
 from docclean.imaging.pixels import Pixels
-from docclean.ocr.dictionary import dictionary
 from docclean.training import supplies
+from docclean.training.dictionary import dictionary
 
 Floats = NDArray[Any]
 NOISE_SIDE = 1024

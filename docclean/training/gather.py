@@ -6,28 +6,27 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-import cv2
+import numpy as np
 from pydantic import TypeAdapter
 
 from docclean.batch.find import LINES_SUFFIX, Source, find
-from docclean.cleaning.cleaner import Cleaner
 from docclean.damage_kinds import KINDS
 from docclean.errors import BadDocument, SetupError, TransientError
 from docclean.files import write_text
 from docclean.formats.document import open_document, read_page
 from docclean.imaging.geometry import scaling
-from docclean.imaging.measure import at_working_scale
 from docclean.imaging.paper import even_paper
-from docclean.imaging.pixels import Pixels, to_grey
+from docclean.imaging.pixels import Pixels
 from docclean.model.network import PATCH
-from docclean.ocr.merge import merge
-from docclean.ocr.second_look import SecondLook
-from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
+from docclean.ocr import rapid
+from docclean.ocr.features import CLEANED
+from docclean.pipeline.geometry import at_working_scale
+from docclean.pipeline.page_reader import PageReader, deliver
+from docclean.pipeline.record import Facts
 from docclean.text import Word, moved
 from docclean.text_files import read_text
 from docclean.training import labelling
@@ -44,8 +43,7 @@ log = logging.getLogger(__name__)
 class Labeller:
     """Finds the lines of a real scan whose words are known."""
 
-    cleaner: Cleaner | None
-    lang: str
+    reader: PageReader
     cache: Path
     """Labels are kept here, so that a resumed run, or another with the same --out, does not read pages again."""
 
@@ -53,30 +51,25 @@ class Labeller:
         transcription = source.path.with_suffix(LINES_SUFFIX)
         truth = labelling.read_transcription(transcription) if transcription.exists() else []
         text = read_text(source.truth) if source.truth else ""
-        kept = (
-            self.cache
-            / f"{hashlib.sha256(scaled.tobytes() + repr((truth, text, self.lang)).encode()).hexdigest()[:24]}.json"
-        )
-        if not kept.exists():
+        key = scaled.tobytes() + repr((truth, text, self.reader.settings.lang)).encode()
+        if not (kept := self.cache / f"{hashlib.sha256(key).hexdigest()[:24]}.json").exists():
             labels = self._label(scaled, moved([truth], scaling(scale, scale))[0], text)
             write_text(kept, LABELS.dump_json(labels).decode())
         labels = LABELS.validate_json(kept.read_bytes())
         return [line for words in labels for line in labelling.cut_lines(scaled, words)]
 
     def _label(self, scaled: Pixels, truth: list[Word], text: str) -> list[labelling.Labels]:
-        tesseract, grey = Tesseract(self.lang, timeout=20), to_grey(scaled)
-        shown = self.cleaner.restore([scaled])[0].lettering if self.cleaner else cv2.GaussianBlur(grey, (0, 0), 1.2)
-        if truth:
-            return list(labelling.transcribed(tesseract.read(shown, Layout.BLOCK, dpi=300), truth))
-        cleaned = tesseract.read(shown, dpi=300)
-        if text:
-            return list(labelling.transcribed(cleaned, labelling.lines_in(cleaned, text)))
-        raw = tesseract.read(grey, dpi=300)
-        if not (self.cleaner and (recogniser := self.cleaner.network.recogniser)):
-            return list(labelling.agreed(cleaned, raw))
-        # Words that Tesseract misreads and the second look is sure of have the most to teach.
-        delivered = merge(cleaned, raw, SecondLook(recogniser)(shown, grey, cleaned))
-        return list(labelling.transcribed(cleaned, list(map(labelling.sure_part, delivered))))
+        """Words that Tesseract misreads and the delivered text is sure of have the most to teach."""
+        cleaned, evidence = self.reader.hear(scaled, Facts("scan"))
+        if cleaned.geometry.turns:
+            return []
+        back = np.linalg.inv(cleaned.geometry.to_level)
+        reading = moved(evidence.readings[CLEANED], back)
+        if text and not truth:
+            truth = labelling.lines_in(reading, text)
+        return list(
+            labelling.transcribed(reading, truth or list(map(labelling.sure_part, moved(deliver(evidence), back))))
+        )
 
 
 def gather(noisy: list[Path], clean: list[Path], labeller: Labeller | None, seconds: float, seed: int) -> Material:
@@ -88,9 +81,8 @@ def gather(noisy: list[Path], clean: list[Path], labeller: Labeller | None, seco
         if patches := inked_patches(scaled, (PATCH, PATCH), random):
             material.noisy.setdefault(label, []).extend(patches)
         material.papers += bare_paper(scaled, random)
-        with suppress(ReadingTimedOut):
-            if labeller and (lines := labeller.lines(source, scaled, scale)):
-                material.lines.append(random.sample(lines, min(len(lines), 120)))
+        if labeller and (lines := labeller.lines(source, scaled, scale)):
+            material.lines.append(random.sample(lines, min(len(lines), 120)))
     for folders, found in ((clean, material.clean), (noisy, material.noisy)):
         if folders and not found:
             raise SetupError(f"No page with ink on it was found in {folders[0]}.", "Give a folder of PDFs or images.")
@@ -108,8 +100,7 @@ def _pages(folders: list[Path], random: Random, deadline: float) -> Iterator[tup
     streams = [zip(itertools.repeat(label), _shuffled_pages(files, random)) for (_, label), files in by_folder.items()]
     for turn in itertools.islice(itertools.zip_longest(*streams), MAX_PAGES):
         for label, (source, pixels) in filter(None, turn):
-            scaled = at_working_scale(pixels)
-            yield source, label, scaled, scaled.shape[1] / pixels.shape[1]
+            yield source, label, *at_working_scale(pixels, rapid.engine())
         if time.monotonic() > deadline:
             return
 

@@ -11,10 +11,10 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
-from docclean.cleaning.cleaner import Cleaner
 from docclean.files import atomic
 from docclean.imaging.pixels import to_rgb
 from docclean.model.checkpoint import FORMAT_VERSION
+from docclean.pipeline.cleaner import Cleaner
 from docclean.training.loop import Clock, Trainer
 from docclean.training.settings import TrainingSettings
 from docclean.training.systems import Stage
@@ -80,8 +80,6 @@ def _samples(trainer: Trainer, stage: Stage) -> Image.Image:
     """A row for each patch: noisy, restored, and as Tesseract is shown it."""
     noisy = list(stage.objectives[0].draw(Random(0), 0).noisy[:8].permute(0, 2, 3, 1).contiguous().numpy())
     cleaner = Cleaner(trainer.network, str(trainer.device))
-    rows = [
-        np.hstack([patch, cleaner.finished(patch, patch, result), to_rgb(result.lettering)])
-        for patch, result in zip(noisy, cleaner.restore(noisy))
-    ]
+    cleaned = map(cleaner.clean_patch, noisy)
+    rows = [np.hstack([each.upright, cleaner.finished(each), to_rgb(each.restoration.lettering)]) for each in cleaned]
     return Image.fromarray(np.vstack(rows))

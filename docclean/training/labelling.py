@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from docclean.errors import SetupError
 from docclean.imaging.pixels import Pixels
-from docclean.text import SURE, Line, Reading, Word, box_of, joined, overlap, words_of
+from docclean.text import SURE, Line, Reading, Word, box_of, joined, overlap
 from docclean.text_files import read_text
 from docclean.training.material import LINE_SHAPE, RealLine
 
@@ -87,19 +87,6 @@ def _cased_like(upper: str, seen: str) -> str:
 def sure_part(line: Line) -> Word:
     """A line as its own transcription. Doubtful words become a sign that no alphabet has, so none is learned."""
     return joined([word if word.confidence >= SURE else Word(UNKNOWN * len(word.text), word.box) for word in line])
-
-
-def agreed(reading: Reading, other: Reading) -> Iterator[Labels]:
-    others: dict[str, list[Word]] = {}
-    for word in words_of(other):
-        others.setdefault(word.text, []).append(word)
-    for line in reading:
-        yield [
-            word
-            if word.confidence > 50 and any(overlap(word, twin) > 0.5 for twin in others.get(word.text, []))
-            else None
-            for word in line
-        ]
 
 
 def cut_lines(pixels: Pixels, labels: Labels) -> Iterator[RealLine]:

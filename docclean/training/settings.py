@@ -29,7 +29,7 @@ class TrainingSettings(BaseModel):
     clean: list[Path] = []
     """A folder of clean PDFs or images. Without one, typeset pages serve. May be repeated."""
     lang: str = "eng"
-    """The languages of the scans, as Tesseract names them, such as fra or eng+deu."""
+    """The languages of the scans, such as fr or eng,deu."""
     minutes: float = Field(default=10, gt=0)
     """The time allowed, set-up included."""
     steps: int | None = Field(default=None, gt=0)

@@ -7,14 +7,17 @@ from dataclasses import replace
 import torch
 
 from docclean.batch.output import cannot_write
-from docclean.cleaning.cleaner import Cleaner
 from docclean.cleaning.devices import choose_device
 from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.model.recogniser import Recogniser
 from docclean.model.unblender import Unblender
+from docclean.ocr.language_names import normalised
 from docclean.ocr.tesseract import installed_languages, require_languages
+from docclean.pipeline.cleaner import Cleaner
+from docclean.pipeline.page_reader import PageReader
+from docclean.pipeline.settings import ReadingSettings
 from docclean.training.gather import Labeller, gather
 from docclean.training.journal import Journal
 from docclean.training.loop import Clock, Trainer
@@ -37,7 +40,7 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
         raise cannot_write(error) from error
     device = choose_device(settings.device)
     torch.manual_seed(settings.seed)
-    languages = settings.lang.split("+") if needs_critic(settings) else []
+    languages = normalised(settings.lang).split("+") if needs_critic(settings) else []
     critics = Critics(map(_stock, languages)).requires_grad_(False)
     checkpoint = _starting_point(settings)
     network = checkpoint.network
@@ -47,8 +50,9 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
             generator.get_submodule("page_head").requires_grad_(False)
 
     show(0, "reading pages")
-    cleaner = Cleaner(network, settings.device) if settings.init else None
-    labeller = Labeller(cleaner, settings.lang, journal.folder / "labels") if critics else None
+    cleaner = Cleaner(network, settings.device) if settings.init else Cleaner.load(device=settings.device)
+    reader = PageReader(cleaner, ReadingSettings(lang=settings.lang, compare=False, ocr_timeout=20))
+    labeller = Labeller(reader, journal.folder / "labels") if critics else None
     material = gather(settings.noisy, settings.clean, labeller, SET_UP_SHARE * clock.seconds, settings.seed)
     stages = plan_stages(settings, network.architecture, material, critics, gpu=device.type == "cuda")
     trainer = Trainer(network, stages, device, settings.seed, pretrained=bool(settings.init))

@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 
 from docclean.imaging.geometry import Box
 from docclean.imaging.pixels import Pixels
-from docclean.ocr.dictionary import dictionary
 from docclean.text import Word, joined
 from docclean.training import supplies, wording
+from docclean.training.dictionary import dictionary
 
 Colour = tuple[int, int, int]
 PALE_INKS = [(150, 150, 150), (180, 180, 180), (240, 160, 60), (130, 170, 220), (220, 40, 40), (110, 80, 170)]

@@ -4,7 +4,7 @@ import string
 from collections.abc import Iterator
 from random import Random
 
-from docclean.ocr.dictionary import dictionary
+from docclean.training.dictionary import dictionary
 
 FREQUENT = (
     "the the the of of and and to to a a in in is was that for it with as on be at by this had not are from or have an "

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from docclean.batch.access import Readers
 from docclean.batch.output import Output
 from docclean.batch.work import load_cleaner
-from docclean.cleaning.cleaner import Cleaner
 from docclean.damage_kinds import KINDS
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.generators import Gate
 from docclean.model.network import PATCH
 from docclean.model.planes import send
+from docclean.pipeline.cleaner import Cleaner
 from docclean.training.typeset import typeset
 from evaluation.paper.damage import damaged
 from evaluation.paper.datasets import Sample
@@ -143,7 +143,7 @@ def _before_and_after(crops: Crops, cleaners: dict[str, Cleaner]) -> Figure:
         noisy = crops[kind][0]
         row[0].set_ylabel(kind)
         images = {"noisy": noisy} | {
-            name: cleaner.finished(noisy, noisy, *cleaner.restore([noisy])) for name, cleaner in cleaners.items()
+            name: cleaner.finished(cleaner.clean_patch(noisy)) for name, cleaner in cleaners.items()
         }
         for axes, (name, image) in zip(row, images.items()):
             axes.imshow(image)

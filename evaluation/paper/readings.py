@@ -1,12 +1,12 @@
 """Each system's reading of one sample. This runs in a worker, and its results are cached by content."""
 
+import functools
 import hashlib
 import json
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,16 +15,20 @@ from typing import Any
 import cv2
 import numpy as np
 
+import docclean
 from docclean.batch.settings import Settings
-from docclean.batch.work import load_cleaner
+from docclean.batch.work import load_cleaner, page_reader
 from docclean.errors import SetupError
-from docclean.files import write_text
+from docclean.files import digest_of, write_text
 from docclean.formats.page import Page
-from docclean.imaging.measure import at_working_scale
-from docclean.imaging.pixels import Pixels, to_grey, to_png
+from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
 from docclean.model.catalogue import fingerprint
-from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, require_languages
-from docclean.pipeline.page_reader import PageReader
+from docclean.ocr import rapid
+from docclean.ocr.chooser import WEIGHTS
+from docclean.ocr.language_names import normalised
+from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
+from docclean.pipeline.geometry import at_working_scale
+from docclean.pipeline.settings import ReadingSettings
 from docclean.text import text_of
 from evaluation.metrics import count_against, mismatch, psnr
 from evaluation.paper.datasets import Loaded, Sample
@@ -36,12 +40,12 @@ Views = dict[str, dict[str, Any]]
 
 def system_names(models: list[str]) -> dict[str, str]:
     """Checkpoints go by their file's stem, or by their path if that would not tell them apart."""
-    stems = [Path(model).stem for model in models] + ["raw", "resized", "sauvola", "ocrmypdf", "original"]
+    stems = [Path(model).stem for model in models] + ["raw", "resized", "sauvola", "ocrmypdf", "rapidocr", "original"]
     return {stem if stems.count(stem) == 1 else model: model for stem, model in zip(stems, models)}
 
 
 def prepare(settings: EvaluationSettings) -> None:
-    require_languages(settings.lang)
+    require_languages(normalised(settings.lang))
     for model in settings.model:
         load_cleaner(model, settings.device)
 
@@ -51,22 +55,28 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
     page = sample.load()
 
     def cached(pixels: Pixels, system: str, compute: Callable[[], Views]) -> Views:
-        about = json.dumps([system, settings.lang, version("docclean"), version("tesserocr"), pixels.shape])
+        about = json.dumps([system, settings.lang, _code_digest(), pixels.shape])
         kept = cache / f"{hashlib.sha256(about.encode() + _digest(pixels)).hexdigest()[:32]}.json"
-        if not kept.exists():
-            write_text(kept, json.dumps(compute()), durable=False)
-        return dict(json.loads(kept.read_text()))
+        if kept.exists():
+            return dict(json.loads(kept.read_text()))
+        views = compute()
+        if not any(view.get("timed out") for view in views.values()):
+            write_text(kept, json.dumps(views), durable=False)
+        return views
 
     def as_it_is(pixels: Pixels) -> Views:
-        return cached(pixels, "raw", lambda: {"": {"text": _read(settings.lang, pixels)}})
+        return cached(pixels, f"raw {lang}", lambda: {"": _read(lang, pixels)})
 
+    reader = page_reader(Settings(lang=settings.lang, device=settings.device))
+    lang = cached(page.pixels, "language", lambda: {"": {"name": reader.language_of(page.pixels).reads_as}})[""]["name"]
     systems = {"raw": as_it_is(page.pixels)}
     for baseline in settings.baseline:
         if baseline not in systems and (baseline != "ocrmypdf" or shutil.which(baseline)):
-            systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, settings.lang))
+            systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, lang))
     original = "" if page.original is None else _digest(page.original).hex()
     for name, model in system_names(settings.model).items():
-        systems[name] = cached(page.pixels, fingerprint(model) + original, partial(_through, model, page, settings))
+        through = partial(_through, reader.settings.model_copy(update={"model": model}), page, lang)
+        systems[name] = cached(page.pixels, fingerprint(model) + original, through)
     if page.original is not None:
         systems = {"original": as_it_is(page.original)} | systems
         systems["raw"][""]["psnr"] = psnr(page.original, page.pixels)
@@ -80,6 +90,15 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
     ]
 
 
+@functools.cache
+def _code_digest() -> str:
+    """Of all that a reading depends on, but for the page and the checkpoint."""
+    library = Path(docclean.__file__).parent
+    files = [Path(__file__), WEIGHTS, *(path for path in sorted(library.rglob("*.py")) if "training" not in path.parts)]
+    versions = [version(name) for name in ("tesserocr", "rapidocr", "openvino", "torch", "opencv-python-headless")]
+    return hashlib.sha256(repr([*map(digest_of, files), versions, installed_languages()]).encode()).hexdigest()
+
+
 def _digest(pixels: Pixels) -> bytes:
     return hashlib.sha256(np.ascontiguousarray(pixels).data).digest()
 
@@ -89,39 +108,39 @@ def _scores(text: str, raw: str, original: str | None, truth: str | None) -> dic
     return scores | ({} if truth is None else count_against(truth, text)._asdict())
 
 
-def _read(lang: str, pixels: Pixels, dpi: int = 0) -> str:
-    with suppress(ReadingTimedOut):
-        return text_of(Tesseract(lang).read(to_grey(pixels), dpi=dpi))
-    return ""
+def _read(lang: str, pixels: Pixels, dpi: int = 0) -> dict[str, Any]:
+    try:
+        return {"text": text_of(Tesseract(lang).read(to_grey(pixels), dpi=dpi))}
+    except ReadingTimedOut:
+        return {"text": "", "timed out": True}
 
 
 def _baseline(name: Baseline, pixels: Pixels, lang: str) -> Views:
-    scaled = at_working_scale(pixels)
+    if name == "rapidocr":
+        return {"": {"text": rapid.engine().read_by_itself(pixels)}}
+    scaled = at_working_scale(pixels, rapid.engine())[0]
     if name == "ocrmypdf":
         return {"": {"text": _ocrmypdf(lang, scaled)}}
-    return {"": {"text": _read(lang, sauvola(to_grey(scaled)) if name == "sauvola" else scaled, 300)}}
+    return {"": _read(lang, sauvola(to_grey(scaled)) if name == "sauvola" else scaled, 300)}
 
 
-def _through(model: str, page: Loaded, settings: EvaluationSettings) -> Views:
+def _through(settings: ReadingSettings, page: Loaded, lang: str) -> Views:
     """The restored page, which every system has. With a lettering plane, also the readings that `run` gives."""
-    cleaner, views = load_cleaner(model, settings.device), Views()
-    if cleaner.architecture.lettering:
-        result = PageReader(cleaner, Settings(lang=settings.lang))(Page(page.pixels, None))
-        assert result.cleaned
-        views = {"lettering": {"text": result.texts.cleaned}, "delivered": {"text": result.texts.delivered}}
-    if views and result.cleaned and not result.cleaned.turns:
-        scaled, restoration = result.cleaned.scaled, result.cleaned.restoration
+    reader, views = page_reader(settings), Views()
+    if reader.cleaner.architecture.lettering:
+        result = reader(Page(page.pixels, None))
+        texts, cleaned = {"lettering": result.texts.cleaned, "delivered": result.texts.delivered}, result.cleaned
+        views = {name: {"text": text, "timed out": bool(result.facts.flags)} for name, text in texts.items()}
     else:
-        scaled = at_working_scale(page.pixels)
-        [restoration] = cleaner.restore([scaled])
-    if page.original is None:
-        # Once it is rescaled, a bilevel scan would pass for a digital page.
-        digital = restoration.is_digital(page.pixels)
-        restored = cleaner.finished(scaled, scaled, restoration) if digital else restoration.page
-        return {"": {"text": _read(settings.lang, restored, 300)}} | views
+        cleaned = next(reader.cleaner.each_cleaned([page.pixels]))
+    assert cleaned
+    if page.original is None and not cleaned.is_digital:
+        return {"": _read(lang, cleaned.restoration.page, 300)} | views
     # Read as the original is read, so that a perfect restoration shows no deterioration.
-    restored = cleaner.finished(page.pixels, scaled, restoration)
-    return {"": {"text": _read(settings.lang, restored), "psnr": psnr(page.original, restored)}} | views
+    restored = turn(reader.cleaner.finished(cleaned), -cleaned.geometry.turns)
+    return {
+        "": _read(lang, restored) | ({} if page.original is None else {"psnr": psnr(page.original, restored)})
+    } | views
 
 
 def sauvola(grey: Pixels, window: int = 51, k: float = 0.2) -> Pixels:

@@ -88,6 +88,7 @@ def _truth_figures(pages: pd.DataFrame) -> dict[str, float]:
     return {
         "pages": len(pages),
         **with_interval("word error %", pages[F1_COUNTS], word_error),
+        **with_interval("token error %", pages[[f"{name}_tokens" for name in F1_COUNTS]], word_error),
         **with_interval("WER %", pages[["word_edits", "words"]], rate),
         **with_interval("CER %", pages[["character_edits", "characters"]], rate),
         "right words": int(pages["right"].sum()),

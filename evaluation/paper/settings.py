@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Baseline = Literal["raw", "resized", "sauvola", "ocrmypdf"]
+Baseline = Literal["raw", "resized", "sauvola", "ocrmypdf", "rapidocr"]
 
 
 class EvaluationSettings(BaseModel):
@@ -12,14 +12,14 @@ class EvaluationSettings(BaseModel):
 
     model: list[str] = ["default"]
     """'default' or the path of a checkpoint. May be repeated."""
-    baseline: list[Baseline] = ["resized", "sauvola", "ocrmypdf"]
+    baseline: list[Baseline] = ["resized", "sauvola", "ocrmypdf", "rapidocr"]
     """Rows without a network. Raw is always there, and OCRmyPDF only if it is installed. May be repeated."""
     pages: int | None = Field(default=None, ge=1)
     """At most this many pages of each dataset, evenly spaced."""
     damage: bool = False
     """Also test born-digital pages untouched, and under each kind of damage at three strengths."""
-    lang: str = "eng"
-    """Tesseract's languages."""
+    lang: str = "auto"
+    """'auto' finds each page's language, for every row alike. Or name those to choose among."""
     device: str = "auto"
     """'auto', 'cpu', 'cuda' or 'cuda:N'."""
     workers: int | None = Field(default=None, ge=1)

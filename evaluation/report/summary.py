@@ -13,13 +13,27 @@ from evaluation.scoring import READINGS, score_document
 
 NOTED = "waiting", "skipped", "left over", "pruned"
 WORSE_BY = 2  # points of word error
-NEEDS_A_PERSON = 25  # concern
+NEEDS_A_PERSON = 10  # concern: wrong words in a hundred
 DAMAGE_FOUND = 0.1  # share of the inked area
 CONFIDENCES = ["confidence", "raw_confidence", "cleaned_confidence"]
 FACTS = ["kind", "words", *CONFIDENCES, "unsure", "turned", "skew", "ink_removed", "mismatch"]
-ERRORS = [f"{reading}_word_error" for reading in READINGS]
+ERRORS = [f"{reading}_{unit}_error" for unit in ("word", "token") for reading in READINGS]
 COUNTS = [f"{reading}_{name}" for reading in READINGS for name in TruthCounts._fields]
-PAGE_COLUMNS = ["dataset", "file", "page", "this_run", "concern", *FACTS, *ERRORS, *KINDS, "damage", "flags"]
+LANGUAGES = ["language", "missing_language"]
+PAGE_COLUMNS = [
+    "dataset",
+    "file",
+    "page",
+    "this_run",
+    "concern",
+    *FACTS,
+    *ERRORS[:3],
+    *KINDS,
+    "damage",
+    "flags",
+    *ERRORS[3:],
+    *LANGUAGES,
+]
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,19 @@ class Summary:
     def exit_code(self) -> int:
         remedies = set(self.failures["remedy"][self.failures["new"]])
         return NotEnoughMemory.exit_code if LESS_MEMORY in remedies else SOME_FILES_FAILED if remedies else 0
+
+    def languages(self) -> str:
+        """Those that were found, and any that Tesseract has no data for."""
+        found, missing = (self.pages[name][self.pages[name] != ""].value_counts() for name in LANGUAGES)
+        sentences = [
+            f"Languages: {', '.join(f'{name} ({counted(count, "page")})' for name, count in found.items())}."
+        ] * bool(len(found))
+        if len(missing):
+            packages = " ".join(f"tesseract-ocr-{str(name).replace('_', '-')}" for name in missing.index)
+            sentences.append(
+                f"Tesseract has no data for {', '.join(missing.index)}: install it (`apt-get install {packages}`), and use --redo all."
+            )
+        return " ".join(sentences)
 
     def this_run(self) -> str:
         fresh = self.pages[self.pages["this_run"]]
@@ -88,6 +115,7 @@ def _pages(rows: list[dict], run: int) -> pd.DataFrame:
         row |= row["damage"] | {"damage": ", ".join(found), "flags": " ".join(row["flags"])}
         row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
     pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
+    pages[LANGUAGES] = pages[LANGUAGES].fillna("")
     numbers = ["concern", *CONFIDENCES, "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
     pages = pages.astype(dict.fromkeys(numbers, float) | {"this_run": bool})
     return pages.sort_values(["concern", "file", "page"], ascending=[False, True, True], ignore_index=True)
@@ -130,8 +158,12 @@ def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
             "wrong_digits": total.wrong_digits,
         }
         row |= {f"{reading}_{name}": rate if whole else None for name, rate in rates.items()}
+    errors = {}
+    for reading in READINGS:
+        counts = (pages[f"{reading}_{name}_tokens"].sum() for name in ("right", "found", "wanted"))
+        errors[f"{reading}_token_error"] = None if row[f"{reading}_word_error"] is None else float(word_error(*counts))
     harm = (pages["delivered_word_error"] - pages["raw_word_error"]).dropna()
-    return row | {"pages_worse": None if row["raw_word_error"] is None else 100 * (harm > WORSE_BY).mean()}
+    return row | {"pages_worse": None if row["raw_word_error"] is None else 100 * (harm > WORSE_BY).mean()} | errors
 
 
 def verdict(pages: pd.DataFrame) -> str:
@@ -164,6 +196,8 @@ HEADINGS = {
     "raw_word_error": "Word error, raw %",
     "cleaned_word_error": "Word error, cleaned %",
     "delivered_word_error": "Word error, delivered %",
+    "raw_token_error": "Token error, raw %",
+    "delivered_token_error": "Token error, delivered %",
     "pages_worse": "Pages worse %",
     "mismatch_mean": "Mismatch, mean %",
     "mismatch_max": "Mismatch, max %",

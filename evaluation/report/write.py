@@ -28,4 +28,6 @@ def write_report(run: Run) -> Summary:
 
 def summary_markdown(summary: Summary) -> str:
     table = as_markdown(headline_table(summary.datasets))
-    return f"# What cleaning changed\n\n{verdict(summary.pages)}\n\n{table}\n{summary.this_run()}\n"
+    return (
+        f"# What cleaning changed\n\n{verdict(summary.pages)}\n\n{table}\n{summary.this_run()} {summary.languages()}\n"
+    )

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from docclean import limits
-from docclean.batch import plan
+from docclean.batch import plan, workers
 from docclean.batch.claim import claimed
 from docclean.batch.output import Output
 from docclean.batch.run import read_shard
@@ -170,13 +170,14 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(source, out):
 
     def fill_disk_after_the_last_page(job, shard):
         result = read_shard(job, shard)
-        for worker in psutil.Process().children() if shard[-1].number == len(SHEETS) else []:
-            worker.rlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+        for worker in workers._idle if shard[-1].number == len(SHEETS) else []:
+            psutil.Process(worker.process.pid).rlimit(resource.RLIMIT_FSIZE, (2000, 2000))
         return result
 
     with pytest.raises(OutputError, match="cannot be written"):
         process(source, out, hooks={"execute": fill_disk_after_the_last_page})
     assert not (out / "pdf/long.pdf").exists() and not list(out.rglob("*.partial"))
+    workers.stop()
     summary = process(source, out)
     assert (read_now(summary), len(summary.pages)) == ([], 7)
 

@@ -12,8 +12,9 @@ from docclean.formats.document import open_document
 from docclean.formats.layout import PageLayout
 from docclean.formats.searchable import write_searchable
 from docclean.imaging.geometry import bounds, rotation
-from docclean.imaging.measure import measure_skew, measure_text, quick_ems, working_scale
 from docclean.imaging.pixels import shrink, turn
+from docclean.ocr import rapid
+from docclean.pipeline.geometry import find_geometry
 from docclean.text import Word
 from tests.helpers import TEXT, page
 
@@ -43,14 +44,15 @@ def test_a_turn_moves_a_box_where_it_moves_its_pixel(turns, width, height, data)
 def test_text_is_measured_at_any_size_and_either_way(em):
     pixels = np.asarray(page(size=(20 * em, 8 * em), em=em))
     for turns in (0, 1):
-        text = measure_text(turn(pixels, turns))
-        assert text.em == pytest.approx(em, rel=0.25) and text.sideways == bool(turns)
+        geometry = find_geometry(turn(pixels, -turns), rapid.engine())[0]
+        assert geometry.em == pytest.approx(em, rel=0.25) and geometry.turns == turns
 
 
-@pytest.mark.parametrize("degrees", [-7, -1, 0, 3.5])
-def test_skew_is_measured(degrees):
+@pytest.mark.parametrize("degrees", [-7, -1, 0, 3.5, 40, 130, 181])
+def test_any_angle_is_measured(degrees):
     tilted = page(TEXT * 2, (1400, 500)).rotate(-degrees, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
-    assert measure_skew(np.asarray(tilted)) == pytest.approx(degrees, abs=0.3)
+    geometry = find_geometry(np.asarray(tilted), rapid.engine())[0]
+    assert (geometry.skew - 90 * geometry.turns + 90) % 360 - 90 == pytest.approx(degrees, abs=0.3)
 
 
 names = st.builds(
@@ -85,9 +87,3 @@ def test_another_pdf_reader_gets_any_text_back(tmp_path):
         write_searchable(document, [(layout, None)], tmp_path / "out.pdf")
     poppler = subprocess.run(["pdftotext", tmp_path / "out.pdf", "-"], capture_output=True, text=True)
     assert (poppler.stdout.split(), poppler.stderr) == (texts, "")
-
-
-@pytest.mark.parametrize(("mode", "em", "wanted"), [("L", 40, 40), ("1", 40, 32), ("L", 16, 32), ("L", 76, 38)])
-def test_the_quick_mode_gives_up_no_detail_of_a_grey_scan(mode, em, wanted):
-    pixels = np.asarray(page().convert(mode).convert("L"))
-    assert em * working_scale(em, pixels.shape, quick_ems(pixels, em)) == wanted

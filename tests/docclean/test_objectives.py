@@ -1,12 +1,12 @@
 """The paper's equations: which patch gates which generator, and which losses reach which parameters."""
 
+import pickle
 from functools import partial
 from random import Random
 
 import numpy as np
 import pytest
 import torch
-from docclean.training.pruning import pruned
 from torch.nn import functional as F
 
 from docclean.model.generators import Gate
@@ -14,6 +14,7 @@ from docclean.model.network import Architecture, Network
 from docclean.training.loop import on_device
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import clamped
+from docclean.training.optimisers import Optimiser, Pace
 from docclean.training.systems import SYSTEMS
 from docclean.training.unpaired import Cycle, History, Variant, gradient_penalty
 
@@ -127,17 +128,6 @@ def test_gradient_penalty_is_the_squared_slope_of_each_images_score():
     assert gradient_penalty(8 * images, images).item() == 4 * (8 / 4) ** 2
 
 
-def test_pruning_idle_experts_changes_nothing_and_those_that_stay_can_learn_again():
-    network, _, batch = make()
-    block = network.eval().generators[0].blocks[0]
-    block.gate.bias.data[8:] = -1000
-    smaller = pruned(network, batch.noisy, (16, *MOE.experts[1:]))
-    before, after = (each(batch.noisy, each.embed(batch.noisy)) for each in (network, smaller))
-    assert torch.allclose(before.page, after.page, atol=1e-5)
-    after.page.sum().backward()
-    assert smaller.generators[0].blocks[0].mix.weight.grad.any((0, 2, 3)).tolist() == [True] * 16
-
-
 def test_the_cycle_reaches_the_lettering_plane():
     network, cycle, batch = make(Architecture(gated=True, classifier=True, lettering=True))
     sum(cycle(network, batch).values()).backward()
@@ -192,6 +182,21 @@ def test_the_papers_generator_has_nine_gates_of_256_experts_and_a_closed_gate_si
     image = torch.rand(2, 3, 32, 32)
     network(image, network.embed(image)).page.square().sum().backward()
     assert [bool(block[0].weight.grad.any()) for block in network.generators[0].experts[3:6]] == [True, False, True]
+
+
+def test_muon_takes_every_hidden_kernel_and_no_head():
+    network = Network(Architecture(gated=True, lettering=True)).to(memory_format=torch.channels_last)
+    generator, kernels = network.generators[0], Optimiser(network.named_parameters(), Pace(1, 1)).kernels
+    assert all(block.experts.weight in kernels and block.mix.weight in kernels for block in generator.blocks)
+    assert not any(head.weight in kernels for head in (generator.page_head, generator.lettering_head))
+
+
+def test_batches_can_be_made_in_a_process_that_is_sent_no_module():
+    _, cycle, _ = make()
+    sent = pickle.dumps(cycle.draw)
+    assert b"torch.nn" not in sent and torch.equal(
+        pickle.loads(sent)(Random(0), 0).noisy, cycle.draw(Random(0), 0).noisy
+    )
 
 
 def test_history_holds_fifty_and_replays_about_half():

@@ -1,23 +1,24 @@
-import json
-import string
-from dataclasses import asdict
+from dataclasses import replace
 from random import Random
 from typing import get_args
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 
 from docclean import Cleaner
+from docclean.batch.find import Source
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.recogniser import cut_strips, window_around
 from docclean.ocr.tesseract import installed_languages
+from docclean.pipeline.page_reader import PageReader
+from docclean.pipeline.settings import ReadingSettings
 from docclean.text import Word
 from docclean.training import labelling
 from docclean.training.damage import Damage
+from docclean.training.gather import Labeller
 from docclean.training.settings import SystemName, TrainingSettings
 from docclean.training.train import train
 from docclean.training.traineddata import stock_recogniser
@@ -95,12 +96,10 @@ def test_the_recogniser_stage_leaves_the_cleaner_and_a_spent_budget_ends_the_run
     assert not torch.equal(before.recogniser.output.weight, after.network.recogniser.output.weight)
 
 
-def test_the_unblender_stage_adds_one_to_a_model_of_format_2_and_leaves_the_rest(tmp_path):
+def test_the_unblender_stage_adds_one_and_leaves_the_rest(tmp_path):
     old = Checkpoint.load("default").network
-    old.unblender = None
-    architecture = {name: value for name, value in asdict(old.architecture).items() if name != "unblender"}
-    about = {"format": 2, "architecture": architecture, "history": []}
-    save_file(old.state_dict(), tmp_path / "old", {"docclean": json.dumps(about)})
+    old.unblender, old.architecture = None, replace(old.architecture, unblender=False)
+    Checkpoint(old).save(tmp_path / "old")
     assert not Cleaner.load(tmp_path / "old").restore([np.asarray(page())])[0].spared
     settings = TrainingSettings(init=str(tmp_path / "old"), objective="unblender", steps=2, out=tmp_path / "new")
     new = train(settings).network.cpu()
@@ -121,13 +120,21 @@ def test_a_run_that_cannot_work_is_refused(options, message, tmp_path):
         train(TrainingSettings(out=tmp_path / "model", **options))
 
 
-def test_the_critic_reads_as_tesseract_does():
-    critic = stock_recogniser((installed_languages()[0] / "eng.traineddata").read_bytes())
-    plane, truth = torch.tensor(np.asarray(page()))[None], TEXT.split("\n")[0]
+@pytest.mark.parametrize("language", ["eng", "fra", "jpn"])
+def test_the_critic_reads_as_tesseract_does(language):
+    critic = stock_recogniser((installed_languages()[0] / f"{language}.traineddata").read_bytes())
+    plane, truth = torch.tensor(np.asarray(page()))[None, None] / 255, TEXT.split("\n")[0]
     # The short strip is padded to the long one's width, which must not matter.
-    strips = cut_strips([plane] * 2, [window_around((40, 48, 630, 86)), window_around((40, 48, 105, 78))])
+    strips = cut_strips(plane, [(0, window_around(box)) for box in ((40, 48, 630, 86), (40, 48, 105, 78))])
     assert critic.ctc_loss(critic(strips), strips.frames, [truth, "The"]).max() < 2
     assert critic.ctc_loss(critic(strips), strips.frames, [truth.replace("415", "476"), "Tho"]).min() > 4
+
+
+def test_french_scans_teach_their_own_accents(cleaner, tmp_path):
+    scan = np.asarray(page("Il arriva après la fête\net le maître était déjà là"))
+    labeller = Labeller(PageReader(cleaner, ReadingSettings(lang="fr", compare=False)), tmp_path)
+    lines = labeller.lines(Source(tmp_path / "a.png", "a.png", ""), scan, 1)
+    assert {"après", "maître", "déjà"} <= {word for line in lines for word in line.phrase.text.split()}
 
 
 def test_a_transcription_in_capitals_corrects_words_and_keeps_their_case():
@@ -143,7 +150,7 @@ def test_a_doubtful_word_of_our_own_reading_is_not_learned():
 
     delivered = labelling.sure_part(line(("Total", 95), ("due", 90), ("9.50", 40), ("cash", 99)))
     [labels] = labelling.transcribed([line(("Tota1", 50), ("due", 90), ("9.50", 40), ("cash", 99))], [delivered])
-    lines = labelling.cut_lines(np.zeros((100, 400), np.uint8), labels, string.printable)
+    lines = labelling.cut_lines(np.zeros((100, 400), np.uint8), labels)
     assert [line.phrase.text for line in lines] == ["Total due", "cash"]
 
 
@@ -151,7 +158,7 @@ def test_a_doubtful_word_of_our_own_reading_is_not_learned():
 def test_synthetic_pages_follow_their_seed(seed):
     def made():
         patch = typeset(random := Random(seed), 160, 384)
-        return Damage(patch.page, random).scan(patch.plain).pixels
+        return Damage(patch.page, random).scan(patch.plain, patch.lettering).pixels
 
     assert made().shape == (160, 384, 3) and np.array_equal(made(), made())
 

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -7,15 +8,15 @@ import pymupdf
 import pytest
 from PIL import Image
 
-from docclean.imaging.measure import at_working_scale
+from docclean.batch.settings import Settings
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Architecture, Network
-from docclean.ocr.dictionary import is_word
 from docclean.training import damage as training_damage
 from docclean.training import supplies
+from docclean.training.dictionary import dictionary
 from evaluation.paper import damage, readings
 from evaluation.paper.compare import compare
-from evaluation.paper.datasets import Loaded, build_watermarked
+from evaluation.paper.datasets import Loaded, build_watermarked, find_samples
 from evaluation.paper.figures import gate_correlations
 from evaluation.paper.results import with_interval
 from evaluation.paper.settings import EvaluationSettings
@@ -25,7 +26,10 @@ from tests.helpers import TEXT, docclean, page
 def test_test_watermarks_share_no_font_or_word_with_training():
     assert len(damage.FONTS) == 4
     assert not {font.name.split("-")[0] for font in damage.FONTS} & {font.name.split("-")[0] for font in supplies.PRINT}
-    assert not any(is_word(word) or word.upper() in map(str.upper, training_damage.MARK_WORDS) for word in damage.WORDS)
+    assert not any(
+        word.lower() in dictionary() or word.upper() in map(str.upper, training_damage.MARK_WORDS)
+        for word in damage.WORDS
+    )
 
 
 def test_each_cell_of_the_grid_gets_a_translucent_mark():
@@ -50,12 +54,28 @@ def test_an_enlarged_bilevel_scan_is_not_read_as_a_digital_page(cleaner, monkeyp
     drawn = np.asarray(page("\n".join([TEXT] * 3), (640, 448), em=24))
     scan, read = np.where(drawn < 128, 0, 255).astype(np.uint8), []
     scan[400:430:2, 40:200:2] = 0  # dithering, which only a scan loses
-    scaled = at_working_scale(scan)
-    [restoration] = cleaner.restore([scaled])
-    assert not np.array_equal(cleaner.finished(scaled, scaled, restoration), restoration.page)
+    [cleaned] = cleaner.each_cleaned([scan])
     monkeypatch.setattr(readings, "_read", lambda lang, pixels, dpi: read.append(pixels))
-    readings._through("default", Loaded(scan, None, None), EvaluationSettings(device="cpu"))
-    assert np.array_equal(read[0], restoration.page)
+    readings._through(Settings(device="cpu"), Loaded(scan, None, None), "eng")
+    assert cleaned.geometry.scale > 1 and np.array_equal(read[0], cleaned.restoration.page)
+
+
+def test_the_cache_keeps_no_time_out_and_notices_changed_code(tmp_path, monkeypatch):
+    page().save(tmp_path / "a.png")
+    [sample], settings = find_samples(tmp_path, None, False)[0], EvaluationSettings(model=[], baseline=[], device="cpu")
+
+    def kept():
+        readings.measure(sample, settings, tmp_path / "cache")
+        return sum("text" in path.read_text() for path in tmp_path.glob("cache/*"))
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr(readings, "Tesseract", partial(readings.Tesseract, timeout=0.001))
+        assert kept() == 0
+    assert kept() == kept() == 1
+    readings._code_digest.cache_clear()
+    monkeypatch.setattr(readings, "__file__", __file__)
+    assert kept() == 2
+    readings._code_digest.cache_clear()
 
 
 def test_one_command_makes_every_table_and_figure_and_a_new_model_costs_only_itself(tmp_path):
@@ -69,13 +89,26 @@ def test_one_command_makes_every_table_and_figure_and_a_new_model_costs_only_its
     Image.fromarray(damage.damaged(np.asarray(page()), "salt_pepper", 3, Random(0))).save(sets / "scans/a.png")
     (sets / "scans/a.gt.txt").write_text(TEXT)
 
-    result = docclean("evaluate", sets, out, "--baseline", "resized", "--baseline", "sauvola", "--workers", 1)
+    result = docclean(
+        "evaluate",
+        sets,
+        out,
+        "--baseline",
+        "resized",
+        "--baseline",
+        "sauvola",
+        "--baseline",
+        "rapidocr",
+        "--workers",
+        1,
+    )
     assert result.returncode == 0, result.stderr
     tables = {f"{name}.{kind}" for name in ("table2", "table3", "truth", "gates") for kind in ("md", "csv", "tex")}
     figures = {"figure2a-default.png", "figure2b-default.png", "figure3.png", "figure4.png", "index.html"}
     assert tables | figures <= {path.name for path in out.iterdir()}
     errors = pd.read_csv(out / "truth.csv").set_index(["dataset", "system"])["word error %"]["scans"]
-    assert errors["default delivered"] < 10 < errors["raw"]
+    assert errors["default delivered"] < 10 < errors["raw"] and "rapidocr" in errors
+    assert "token error %" in (out / "truth.md").read_text()
     psnr = pd.read_csv(out / "table2.csv").set_index(["dataset", "system"])["PSNR, dB"]
     assert psnr["built", "raw"] == psnr["papers, watermarked", "raw"] < psnr["built", "default"]
 

@@ -84,7 +84,7 @@ def test_a_missing_tesseract_is_said_and_clean_does_without_it(tmp_path):
 
 def test_train(tmp_path):
     result = docclean("train", "--system", "rednet", "--steps", 2, "--out", "model.safetensors", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0 and "too few to learn" in result.stdout, result.stderr
     assert Checkpoint.load(tmp_path / "model.safetensors").network.architecture.generator == "rednet"
 
 

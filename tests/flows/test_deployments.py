@@ -27,14 +27,27 @@ def served(tmp_path_factory):
     (root / "in/empty.pdf").touch()
     quick = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "3"}
     environment = os.environ | quick | {"PREFECT_HOME": str(root / "prefect")}
-    command = [BIN / "docclean", "serve", "in", "out", "--port", str(port), "--cron", "* * * * *", "--workers", "1"]
+    command = [
+        BIN / "docclean",
+        "serve",
+        "in",
+        "out",
+        "--port",
+        str(port),
+        "--cron",
+        "* * * * *",
+        "--workers",
+        "1",
+        "--no-compare",
+    ]
     with (root / "log").open("w") as log:
         server = psutil.Popen(command, cwd=root, env=environment, stdout=log, stderr=log)
     try:
         line = wait_until(lambda: re.search(r"PREFECT_API_URL=(\S+) .*--watch", (root / "log").read_text()))
-        with httpx.Client(base_url=line[1], trust_env=False, timeout=60) as api:
+        password = (root / f"prefect/docclean/password-{port}").read_text()
+        with httpx.Client(base_url=line[1], auth=tuple(password.split(":")), trust_env=False, timeout=60) as api:
             wait_until(lambda: len(api.post("/deployments/filter").json()) == 3)
-            yield root, line[0], api, environment | {"PREFECT_API_URL": line[1]}
+            yield root, line[0], api, environment | {"PREFECT_API_URL": line[1], "PREFECT_API_AUTH_STRING": password}
     finally:
         family = server.children(recursive=True)
         server.send_signal(signal.SIGINT)
@@ -50,7 +63,7 @@ def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_
         query = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}, "sort": "START_TIME_ASC"}
         return api.post("/flow_runs/filter", json=query).json()
 
-    by_hand = subprocess.run(pasted, shell=True, env=environment, capture_output=True, text=True, timeout=240)
+    by_hand = subprocess.run(pasted, shell=True, capture_output=True, text=True, timeout=240)
     assert re.search("finished (successfully|in state)", by_hand.stdout + by_hand.stderr)
     assert (root / "out/text/first.png.txt").read_text() == TEXT + "\n"
     written = (root / "out/pdf/first.png.pdf").stat().st_mtime_ns
@@ -64,7 +77,36 @@ def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_
     assert (root / "out/pdf/first.png.pdf").stat().st_mtime_ns == written
     assert {"docclean-summary", "docclean-datasets"} <= {item["key"] for item in api.post("/artifacts/filter").json()}
     assert api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
-    api.delete("/deployments/" + first["deployment_id"])
+    api.post(f"/deployments/{first['deployment_id']}/pause_deployment")
+
+
+def test_only_its_owner_can_use_the_server(served):
+    root, pasted, api, environment = served
+    assert httpx.post(f"{api.base_url}deployments/filter", trust_env=False).status_code == 401
+    [password] = root.glob("prefect/docclean/password-*")
+    assert not password.stat().st_mode & 0o077 and password.read_text() not in pasted
+    stranger = {name: value for name, value in environment.items() if name != "PREFECT_API_AUTH_STRING"}
+    result = docclean("run", root / "in", root / "unused", env=stranger)
+    assert result.returncode == SetupError.exit_code and "wants a password" in result.stderr
+
+
+def test_a_runs_settings_overlay_the_served_ones(served, tmp_path):
+    parameters = f""" --param output_dir={tmp_path} --param settings='{{"hocr": true}}'"""
+    subprocess.run(served[1] + parameters, shell=True, capture_output=True, timeout=240)
+    assert (tmp_path / "hocr/first.png.hocr").exists() and not (tmp_path / "text-raw").exists()
+
+
+def test_a_second_folder_is_served_beside_the_first(served, tmp_path):
+    root, _, api, environment = served
+    command = [BIN / "docclean", "serve", root / "in", tmp_path / "second", "--port", str(api.base_url.port)]
+    plain = {name: value for name, value in environment.items() if not name.startswith("PREFECT_API")}
+    with subprocess.Popen(command, env=plain, stdout=subprocess.DEVNULL) as second:
+        try:
+            wait_until(lambda: len(api.post("/deployments/filter").json()) == 6)
+        finally:
+            second.terminate()
+    outputs = {each["parameters"].get("output_dir"): each["name"] for each in api.post("/deployments/filter").json()}
+    assert outputs[str(root / "out")] == "default" and outputs[str(tmp_path / "second")].startswith("second-")
 
 
 @pytest.mark.parametrize("everyone", [False, True], ids=["Ctrl-C", "a service manager"])
@@ -76,7 +118,10 @@ def test_serving_stops_quietly_and_leaves_no_server(everyone, tmp_path, monkeypa
     serving = psutil.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0)
     try:
         assert b"Serving" in serving.stdout.readline()
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as server:
+        password = (tmp_path / f"prefect/docclean/password-{port}").read_text().split(":")
+        with httpx.Client(
+            base_url=f"http://127.0.0.1:{port}", auth=tuple(password), trust_env=False, timeout=60
+        ) as server:
             wait_until(
                 lambda: any(found["status"] == "READY" for found in server.post("/api/deployments/filter").json())
             )

@@ -1,0 +1,79 @@
+"""The delivered words: in each place, those of the reading with the most right tokens to expect over wrong ones."""
+
+import functools
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from docclean.ocr.alignment import Place, places
+from docclean.ocr.features import SECOND, Evidence, Features, differ_in_accents
+from docclean.text import Word, overlap, tokens_of
+
+WEIGHTS = Path(__file__).with_name("chooser.safetensors")
+BEYOND_DOUBT = 90  # an engine's own confidence
+WORTH_KEEPING = 0.25  # a token's chance. Below a half, since a lost word does more harm than a stray one.
+
+Weights = dict[str, np.ndarray]
+"""Of a few small perceptrons, stacked: weight0, bias0 and so on."""
+
+
+@functools.cache
+def shipped() -> Weights:
+    return load_file(WEIGHTS)
+
+
+def chances(rows: np.ndarray, weights: Weights) -> np.ndarray:
+    """(N, 2): that the whole word is right, and that any one token of it is."""
+    x = rows[None]
+    for layer in range(len(weights) // 2):
+        x = (x.clip(0) if layer else x) @ weights[f"weight{layer}"] + weights[f"bias{layer}"]
+    return 0.5 + np.tanh(x.mean(0) / 2) / 2
+
+
+def choose(evidence: Evidence, weights: Weights | None = None) -> list[Word]:
+    """Each word's confidence is its chance of being right."""
+    found, features = places(evidence.readings, evidence.em), Features(evidence)
+    rows = np.array([row for place in found for row in features.of(place)], np.float32)
+    odds = iter(chances(rows, weights or shipped()).tolist() if found else [])
+    chosen = []
+    for place in found:
+        judged = {source: list(itertools.islice(odds, len(offers))) for source, offers in place.items()}
+        words = {source: [offer.word for offer in offers] for source, offers in place.items()}
+        gains = {s: sum(_gain(word, chance) for word, (_, chance) in zip(words[s], judged[s])) for s in place}
+        agreed = _beyond_doubt(place)
+        best = max(agreed or place, key=gains.__getitem__)
+        if agreed or gains[best] > 0 or any(chance > WORTH_KEEPING for _, chance in judged[best]):
+            chosen += _once(
+                [replace(word, confidence=round(100 * whole, 1)) for word, (whole, _) in zip(words[best], judged[best])]
+            )
+    return chosen
+
+
+def _gain(word: Word, chance: float) -> float:
+    return max(len(tokens_of(word.text)), 0.5) * (chance - 0.5)
+
+
+def _beyond_doubt(place: Place) -> list[str]:
+    """Sure readings that agree. Two by Tesseract do not count against an accent that its language may lack."""
+    texts = {source: " ".join(offer.word.text for offer in offers) for source, offers in place.items()}
+    sure = [
+        source for source, offers in place.items() if min(offer.word.confidence for offer in offers) >= BEYOND_DOUBT
+    ]
+    return [
+        source
+        for source in sure
+        if sum(texts[other] == texts[source] for other in sure) > 1
+        and not differ_in_accents(texts[source], texts.get(SECOND, texts[source]))
+    ]
+
+
+def _once(words: list[Word]) -> list[Word]:
+    """Where two lines of one reading overlap, it holds a word twice."""
+    kept: list[Word] = []
+    for word in sorted(words, key=lambda word: -word.confidence):
+        if not any(overlap(word, other) > 0.6 and word.text in other.text for other in kept):
+            kept.append(word)
+    return kept

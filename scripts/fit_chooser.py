@@ -1,0 +1,62 @@
+"""Fit the chooser anew, for the default model: fit_chooser.py TRAIN. See docs/model-card.md."""
+
+import sys
+from pathlib import Path
+from random import Random
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from docclean.batch import workers
+from docclean.batch.find import find
+from docclean.batch.settings import Settings
+from docclean.batch.work import page_reader
+from docclean.formats.document import pages_in
+from docclean.ocr.chooser import WEIGHTS
+from docclean.ocr.features import Evidence
+from docclean.pipeline.record import Facts
+from docclean.text_files import read_text
+from docclean.training.chooser import Examples, examples, fit
+from docclean.training.pages import typeset_page
+
+REAL_PAGES = {
+    "receipts": 36,
+    "typescripts": 14,
+    "french-typescripts": 14,
+    "french-books": 4,
+    "letters": 12,
+    "contracts": 5,
+    "reports": 7,
+}
+TYPESET_PAGES = 150
+
+Lesson = tuple[Path, Path] | int
+"""A scan and its truth, or the seed of a typeset page."""
+
+
+def lessons(corpus: Path) -> list[Lesson]:
+    chosen = (
+        source for name, count in REAL_PAGES.items() for source in Random(1).sample(find(corpus / name).sources, count)
+    )
+    return [*((source.path, source.truth) for source in chosen if source.truth), *range(TYPESET_PAGES)]
+
+
+def heard(lesson: Lesson) -> tuple[Evidence, str]:
+    if isinstance(lesson, int):
+        pixels, truth = typeset_page(Random(lesson))
+    else:
+        pixels, truth = np.asarray(next(pages_in(lesson[0])).pixels), read_text(lesson[1])
+    return page_reader(Settings()).hear(pixels, Facts("scan"))[1], truth
+
+
+def examples_of(lesson: Lesson) -> Examples:
+    return examples(*heard(lesson), is_complete=isinstance(lesson, int))
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parent))
+    with workers.threads(workers.usable_cores()) as pool:
+        found = pool.map(lambda lesson: workers.call("fit_chooser:examples_of", lesson), lessons(Path(sys.argv[1])))
+        features, labels = map(np.concatenate, zip(*(pair for pair in found if len(pair[0]))))
+    save_file(fit(features, labels), WEIGHTS)
+    print(f"Fitted on {len(features):,} words: {WEIGHTS}")

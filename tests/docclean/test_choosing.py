@@ -1,0 +1,121 @@
+"""Choosing among readings, ordering them, and finding their language."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from docclean.ocr import chooser, language
+from docclean.ocr.features import CLEANED, RAW, SECOND, SOURCES, TUNED, Evidence
+from docclean.ocr.language import Language, identify
+from docclean.ocr.language_names import normalised
+from docclean.ocr.order import in_reading_order
+from docclean.text import Word, text_of, words_of
+from docclean.training.chooser import examples, fit
+
+PROSE = ["the committee met to review the", "repairs to the north quay, and the", "engineer reported that the piles"]
+
+
+def line(*words, top=0, left=0):
+    return [
+        Word(text, (left + 140 * n, top, left + 140 * n + 120, top + 30), sure) for n, (text, sure) in enumerate(words)
+    ]
+
+
+def evidence(**readings):
+    return Evidence(readings, [], Language(), 38, np.full((200, 300), 200, np.uint8))
+
+
+def chosen(**readings):
+    return [word.text for word in sorted(chooser.choose(evidence(**readings)), key=lambda word: word.box)]
+
+
+def test_a_sign_that_one_reading_lost_is_kept():
+    signed, bare = [line(("-422.69", 96))], [line(("422.69", 99))]
+    assert chosen(raw=signed, cleaned=signed, tuned=bare, second=bare) == ["-422.69"]
+
+
+def test_the_surer_word_wins_and_one_that_a_reading_splits_is_not_doubled():
+    halves = [Word("har", (0, 0, 55, 30), 50), Word("bovr", (62, 0, 120, 30), 50)]
+    assert chosen(cleaned=[halves], second=[line(("harbour", 99))]) == ["harbour"]
+
+
+def test_a_word_in_two_overlapping_lines_of_one_reading_appears_once():
+    assert chosen(cleaned=[line(("reported", 95)), line(("reported", 93), top=4)], second=[line(("reported", 99))]) == [
+        "reported"
+    ]
+
+
+words = st.tuples(st.text("abc123.-", min_size=1, max_size=6), st.floats(0, 100))
+readings = st.lists(st.lists(words, min_size=1, max_size=5), max_size=4).map(
+    lambda lines: [line(*each, top=50 * number) for number, each in enumerate(lines)]
+)
+
+
+@given(st.fixed_dictionaries(dict.fromkeys(SOURCES, readings)))
+def test_choosing_doubles_no_place_and_invents_nothing(offered):
+    delivered = [(word.text, word.box) for word in chooser.choose(evidence(**offered))]
+    assert len({box for _, box in delivered}) == len(delivered)
+    assert set(delivered) <= {(word.text, word.box) for reading in offered.values() for word in words_of(reading)}
+
+
+@given(words, words)
+def test_two_sure_readings_that_agree_are_never_overruled(agreed, rival):
+    sure, other = [line((agreed[0], 91))], [line(rival)]
+    assert (
+        chosen(**{RAW: sure, CLEANED: sure, SECOND: other})
+        == chosen(**{TUNED: sure, SECOND: sure, RAW: other})
+        == [agreed[0]]
+    )
+
+
+def test_fitting_learns_which_reading_to_trust(monkeypatch):
+    monkeypatch.setattr("docclean.training.chooser.STEPS", 100)
+    page = evidence(cleaned=[line(("tenant", 20), ("shall", 20))], second=[line(("lodger", 99), ("will", 99))])
+    weights = fit(*examples(page, "tenant shall", is_complete=True))
+    assert [word.text for word in chooser.choose(page, weights)] == ["tenant", "shall"]
+
+
+def pieces(texts, left, top=0, width=560):
+    return [[Word(text, (left, top + 50 * row, left + width, top + 50 * row + 30))] for row, text in enumerate(texts)]
+
+
+def test_columns_and_sidebars_follow_each_other_under_their_heading():
+    right, side = [text.replace("the", "our") for text in PROSE], ["Contact", "Languages", "Hobbies"]
+    page = (
+        pieces(right, 900, 100) + pieces(PROSE, 280, 100) + pieces(side, 0, 100, 200) + pieces(["Minutes"], 0, 0, 1400)
+    )
+    assert text_of(in_reading_order(page, 38)).splitlines() == ["Minutes", *side, *PROSE, *right]
+
+
+def test_a_table_is_read_by_rows():
+    amounts = ["4.50", "-12.00", "7"]
+    lines = text_of(in_reading_order(pieces(amounts, 900, width=100) + pieces(PROSE, 0), 38)).splitlines()
+    assert lines == [f"{text} {amount}" for text, amount in zip(PROSE, amounts)]
+
+
+def test_japanese_has_no_added_spaces():
+    assert text_of([line(("港の", 90), ("委員会", 90), ("Ltd", 90))]) == "港の委員会 Ltd\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "wanted"),
+    [
+        ("de", "deu"),
+        ("deu,fra", "deu+fra"),
+        ("EN, ger", "eng+deu"),
+        ("zh", "chi_sim"),
+        ("script/Latin", "script/Latin"),
+        ("frk", "frk"),
+    ],
+)
+def test_languages_are_taken_as_people_type_them(typed, wanted):
+    assert normalised(typed) == wanted
+
+
+def test_the_language_is_found_and_missing_data_is_named(monkeypatch):
+    german, english = "Die Gebühren für das Lager sind bis zum Ende fällig", "The fees for the unit are due"
+    assert [identify(text).name for text in (german, english, "TOTAL 4.50 RM")] == ["deu", "eng", "eng"]
+    assert identify(english, "deu+eng").reads_as == "eng"
+    monkeypatch.setattr(language, "installed_languages", lambda: (None, ["eng", "osd"]))
+    assert identify(german) == Language("deu", "eng", "deu")

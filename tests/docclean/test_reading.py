@@ -1,0 +1,142 @@
+"""Pages of the kinds that engines misread, through the whole path of a page."""
+
+import io
+import os
+import subprocess
+import sys
+from random import Random
+
+import numpy as np
+import pymupdf
+import pytest
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont, ImageOps
+
+from docclean.errors import SetupError
+from docclean.formats.document import open_document
+from docclean.formats.page import Page
+from docclean.formats.searchable import write_searchable
+from docclean.ocr import language, rapid
+from docclean.pipeline.page_reader import PageReader
+from docclean.pipeline.settings import ReadingSettings
+from docclean.training import supplies
+from evaluation.paper.damage import damaged
+from tests.helpers import TEXT, page
+
+GERMAN = "Die Gebühren für die Räume sind\nbis zum nächsten Frühjahr fällig"
+
+
+@pytest.fixture
+def read(cleaner):
+    return lambda image, **settings: PageReader(cleaner, ReadingSettings(**settings))(Page(np.asarray(image), None))
+
+
+def face(name, size):
+    return supplies.font(supplies.FOLDER / "fonts" / f"{name}.woff", size)
+
+
+def in_mupdfs_font(text, name):
+    image = Image.new("L", (1000, 260), 255)
+    font = ImageFont.truetype(io.BytesIO(pymupdf.Font(name).buffer), 42)
+    ImageDraw.Draw(image).multiline_text((40, 40), text, 0, font, spacing=24)
+    return image
+
+
+@pytest.mark.parametrize(
+    ("font", "em"), [("arimo-400-normal", 30), ("courier-prime-400-normal", 38), ("tinos-400-normal", 44)]
+)
+def test_a_ledger_keeps_every_sign_and_is_read_by_rows(read, font, em):
+    rows = ["Pipes -422.69 >826.5 3", "Valves 93.19- <17.25 7", "Washers (67.22) +46.27 9", "Towels -8.05 =73.18 2"]
+    image = Image.new("L", (1200, 330), 255)
+    for row, cells in enumerate(rows):
+        for cell, x in zip(cells.split(), (250, 550, 850, 1100)):
+            ImageDraw.Draw(image).text((x, 40 + row * 1.5 * em), cell, 0, face(font, em), "ra")
+    assert read(image).texts.delivered.splitlines() == rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Write to m_okafor@harbour.example\nquoting INV_2041/B or part X7-440_a",
+        "Paid to Jürgen Müller and François Peña\nfor the Acme® pump, as agreed in ad-\nvance by the committee",
+    ],
+)
+def test_addresses_accents_and_signs_come_as_printed(read, text):
+    assert read(page(text, (900, 260), font="arimo-400-normal")).texts.delivered == text + "\n"
+
+
+def test_the_language_is_found_even_without_its_data(read, monkeypatch):
+    result = read(page(GERMAN))
+    assert (result.facts.language, result.texts.raw, result.texts.delivered) == ("deu", GERMAN + "\n", GERMAN + "\n")
+    monkeypatch.setattr(language, "installed_languages", lambda: (None, ["eng"]))
+    result = read(page(GERMAN))
+    assert (result.facts.missing_language, result.texts.delivered) == ("deu", GERMAN + "\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "font", "name"),
+    [
+        (
+            "Комитет порта собрался во вторник\nи обсудил ремонт северного причала\nработы будут закончены осенью",
+            "tiro",
+            "rus",
+        ),
+        ("港の委員会は火曜日に会議を開きました。\n工事は秋までに終わる予定です。", "japan", "jpn"),
+    ],
+)
+def test_other_scripts_are_found_and_come_unharmed(read, text, font, name):
+    result = read(in_mupdfs_font(text, font))
+    assert (result.facts.language, result.texts.delivered) == (name, text + "\n")
+
+
+def test_show_through_gives_no_words_and_pale_print_does(read):
+    front = page(size=(800, 560))
+    ImageDraw.Draw(front).text((40, 240), "Booking fee 4.20", 190, face("arimo-400-normal", 38))
+    back = ImageOps.mirror(page("\n" * 5 + TEXT, (800, 560))).filter(ImageFilter.GaussianBlur(1.2))
+    assert (
+        read(ImageChops.multiply(front, back.point(lambda level: 204 + level // 5))).texts.delivered
+        == f"{TEXT}\nBooking fee 4.20\n"
+    )
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+def test_a_line_up_or_down_the_margin_runs_its_own_way(read, degrees, tmp_path):
+    image, margin = page(size=(900, 560)), "Return this copy by Friday"
+    image.paste(page(margin, (560, 130)).rotate(degrees, expand=True), (760, 0))
+    result = read(image)
+    assert result.texts.delivered == f"{TEXT}\n{margin}\n"
+    image.save(tmp_path / "a.png")
+    with open_document(tmp_path / "a.png") as document:
+        write_searchable(document, [(result.layout, None)], tmp_path / "a.pdf")
+    assert margin in subprocess.check_output(["pdftotext", tmp_path / "a.pdf", "-"], text=True)
+
+
+def test_a_page_that_speckle_hides_from_the_detector_is_still_read(read):
+    assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0)), compare=False).texts.delivered == TEXT + "\n"
+
+
+def test_no_compare_does_not_read_the_raw_page(read):
+    assert read(page(), compare=False).texts.raw is None
+
+
+def test_a_folder_of_other_models_is_used_or_refused(read, tmp_path):
+    with pytest.raises(SetupError, match="RapidOCR models"):
+        rapid.model_files(str(tmp_path))
+    (tmp_path / "own_rec.onnx").write_text("no model")
+    with pytest.raises(SetupError, match="own_rec"):
+        read(page(), ocr_models=str(tmp_path))
+
+
+WATCHED = """
+import sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print("network"))
+import numpy
+from docclean.ocr import rapid
+from tests.helpers import page
+print(rapid.engine().read_by_itself(numpy.asarray(page("harbour"))), *(name for name in sys.modules if "telemetry" in name))
+"""
+
+
+def test_the_second_engine_downloads_and_sends_nothing(tmp_path):
+    environment = os.environ | {"HOME": str(tmp_path), "CI": ""}
+    said = subprocess.check_output([sys.executable, "-c", WATCHED], env=environment, text=True)
+    assert said.split() == ["harbour"] and not list(tmp_path.iterdir())
