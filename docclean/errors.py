@@ -60,7 +60,7 @@ class UnreadableFile(TransientError):
     """The system would not hand the file over."""
 
     @classmethod
-    def because(cls, reason: object) -> "UnreadableFile":
+    def because(cls, reason: object) -> UnreadableFile:
         return cls(f"The file could not be read: {reason}.", "Check that it is still there and readable.")
 
 

@@ -15,7 +15,7 @@ class Readers:
     group: int | None = None
 
     @classmethod
-    def of(cls, path: Path, output: Path) -> "Readers":
+    def of(cls, path: Path, output: Path) -> Readers:
         """Folders above the file keep people out too, but those above `output` as well guard both alike."""
         path, shared = path.resolve(), output.resolve()
         readers = cls._allowed(path, stat.S_IRGRP, stat.S_IROTH)
@@ -25,11 +25,11 @@ class Readers:
         return readers
 
     @classmethod
-    def _allowed(cls, path: Path, group: int, others: int) -> "Readers":
+    def _allowed(cls, path: Path, group: int, others: int) -> Readers:
         status = path.stat()
         return cls(bool(status.st_mode & others), status.st_gid if status.st_mode & group else None)
 
-    def __and__(self, other: "Readers") -> "Readers":
+    def __and__(self, other: Readers) -> Readers:
         if self.everyone or other.everyone:
             return other if self.everyone else self
         return Readers(False, self.group if self.group == other.group else None)

@@ -233,9 +233,9 @@ class Run:
                 self._add_page(name, result)
             elif self._may_retry(name, page.number, result):
                 self._shards.append([page])
-            elif isinstance(result, UnreadableFile | StillChanging):
-                self._fail(self.entries[name], result)
-            elif name not in self._read_some and len(self._missing[name]) == 1:  # no page of it can be read
+            elif isinstance(result, UnreadableFile | StillChanging) or (
+                name not in self._read_some and len(self._missing[name]) == 1
+            ):
                 self._fail(self.entries[name], result)
             else:
                 self._add_page(name, _failed_page(page.number, _explained(result)))

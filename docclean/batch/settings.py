@@ -32,7 +32,7 @@ class Settings(ReadingSettings):
         if self.straighten and self.show != "cleaned":
             raise SetupError("--straighten changes the page that the PDF shows.", "Add --show cleaned.")
 
-    def for_this_machine(self) -> "Settings":
+    def for_this_machine(self) -> Settings:
         """With a cluster, the device asked for is for its machines to have."""
         return self.model_copy(update={"device": "cpu"}) if self.dask else self
 

@@ -159,7 +159,7 @@ class Restorer:
             return self._in_form("grey"), image
         return self._in_form("colour"), in_colour(image)
 
-    def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> "_Running":
+    def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> _Running:
         sent = send(in_threads(lambda job: job.tile.gather(pages[job.page]), jobs), self.device)
         network, image = self._ready(sent)
         embedding = network.embed(image)

@@ -47,7 +47,7 @@ class PageLayout:
         return zlib.compress(_CODEC.dump_json(self))
 
     @staticmethod
-    def unpack(packed: bytes) -> "PageLayout":
+    def unpack(packed: bytes) -> PageLayout:
         return _CODEC.validate_json(zlib.decompress(packed))
 
 

@@ -141,7 +141,7 @@ def _covers_print(page: pymupdf.Page) -> bool:
     as_shown = edges(annotations=True)
     with restoring(page):
         remove(page, graphics=PATHS)
-        return np.count_nonzero((edges(annotations=False) > 80) & (as_shown == 0)) > LEAST_COVERED
+        return bool(np.count_nonzero((edges(annotations=False) > 80) & (as_shown == 0)) > LEAST_COVERED)
 
 
 def _only(pixels: Pixels, kept: list[pymupdf.Rect], scale: float) -> Pixels:

@@ -13,7 +13,7 @@ import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
-from docclean.formats.pdf_content import GlyphTest, remove, render, restoring
+from docclean.formats.pdf_content import GlyphTest, pdf_page, remove, render, restoring
 from docclean.imaging.geometry import Box
 from docclean.imaging.pixels import Pixels, largest_plane
 from docclean.text import Line, Word
@@ -44,16 +44,19 @@ def probe_scale(page: pymupdf.Page) -> float:
 
 def glyph_lines(page: pymupdf.Page) -> list[list[Glyph]]:
     """Every glyph on the page, those of its annotations and form fields too."""
-    blocks = pymupdf.TextPage(mupdf.FzStextPage(page.this, mupdf.FzStextOptions(EXTRACTION))).extractRAWDICT()["blocks"]
-    lines = [
-        [
-            Glyph(char["c"], char["origin"], char["bbox"], span["font"])
-            for span in line["spans"]
-            for char in span["chars"]
-        ]
-        for block in blocks
-        for line in block.get("lines", [])
-    ]
+    text = mupdf.FzStextPage(mupdf.FzRect(*page.rect))
+    device = mupdf.fz_new_stext_device(text, mupdf.FzStextOptions(EXTRACTION))
+    mupdf.fz_run_page(pdf_page(page).super(), device, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+    found = (line for block in pymupdf.TextPage(text).extractRAWDICT()["blocks"] for line in block.get("lines", []))
+    drawn = (
+        tuple(
+            (char["c"], char["origin"], char["bbox"], span["font"]) for span in line["spans"] for char in span["chars"]
+        )
+        for line in found
+    )
+    # A line that is both painted and used as a clip comes twice.
+    lines = [[Glyph(*glyph) for glyph in line] for line in dict.fromkeys(drawn)]
     if lines:
         _find_shown(page, lines)
     return lines

@@ -24,7 +24,7 @@ class Strip:
     score: float = 1
 
     @classmethod
-    def around(cls, corners: np.ndarray, score: float) -> "Strip":
+    def around(cls, corners: np.ndarray, score: float) -> Strip:
         """Along the longer side, pointing right or down."""
         sides = sorted((corners[1] - corners[0], corners[2] - corners[1]), key=lambda side: -math.hypot(*side))
         angle = (math.degrees(math.atan2(sides[0][1], sides[0][0])) + 45) % 180 - 45
@@ -37,18 +37,18 @@ class Strip:
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
         return np.array([[cos, sin], [-sin, cos]])
 
-    def turned(self, degrees: int) -> "Strip":
+    def turned(self, degrees: int) -> Strip:
         """The same rectangle, read in another direction."""
         length, height = (self.height, self.length) if degrees % 180 else (self.length, self.height)
         return replace(self, length=length, height=height, angle=(self.angle + degrees + 180) % 360 - 180)
 
-    def moved(self, matrix: Matrix) -> "Strip":
+    def moved(self, matrix: Matrix) -> Strip:
         """By a map that keeps shapes."""
         (x, y), along = matrix[:2] @ (self.x, self.y, 1), matrix[:2, :2] @ self.axes[0]
         scale, angle = math.hypot(*along), math.degrees(math.atan2(along[1], along[0]))
         return Strip(float(x), float(y), self.length * scale, self.height * scale, angle, self.score)
 
-    def middle(self, heights: float) -> "Strip":
+    def middle(self, heights: float) -> Strip:
         return replace(self, length=min(self.length, heights * self.height))
 
     def cut(self, page: Pixels, height: int) -> Pixels:

@@ -47,7 +47,7 @@ def is_negative(grey: Pixels) -> bool:
 def has_marks(page: Pixels) -> bool:
     """Whether it holds more than plain paper, at any scale."""
     edges = cv2.morphologyEx(shrink(to_grey(page), 2), cv2.MORPH_GRADIENT, _square(3))
-    return np.count_nonzero(edges > FAINTEST_MARK) > LEAST_MARK
+    return bool(np.count_nonzero(edges > FAINTEST_MARK) > LEAST_MARK)
 
 
 def _paper_cells(grey: Pixels, closed: Pixels) -> Mask:

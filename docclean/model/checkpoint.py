@@ -26,7 +26,7 @@ class Checkpoint:
     """One record for each training run that the weights have been through, oldest first."""
 
     @classmethod
-    def load(cls, model: str | Path) -> "Checkpoint":
+    def load(cls, model: str | Path) -> Checkpoint:
         path = locate(model)
         try:
             with safe_open(path, "pt") as file:

@@ -37,7 +37,7 @@ class Alphabet(NamedTuple):
     outputs: int
 
     @classmethod
-    def of(cls, characters: str) -> "Alphabet":
+    def of(cls, characters: str) -> Alphabet:
         """One output for each, and then the blank."""
         return cls({letter: (code,) for code, letter in enumerate(characters)}, len(characters), len(characters) + 1)
 

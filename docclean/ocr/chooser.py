@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -62,12 +63,15 @@ def _beyond_doubt(place: Place) -> list[str]:
     sure = [
         source for source, offers in place.items() if min(offer.word.confidence for offer in offers) >= BEYOND_DOUBT
     ]
-    return [
+    agreed = [
         source
         for source in sure
         if sum(texts[other] == texts[source] for other in sure) > 1
         and not differ_in_accents(texts[source], texts.get(SECOND, texts[source]))
     ]
+    # Engines lose signs far more often than two of them invent the same one.
+    signs = {source: Counter(tokens_of(texts[source])) for source in agreed}
+    return [source for source in agreed if not any(signs[source] < others for others in signs.values())]
 
 
 def _once(words: list[Word]) -> list[Word]:

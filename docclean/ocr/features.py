@@ -19,6 +19,7 @@ from docclean.text import Reading, Word, confidence_of, tokens_of, words_of
 
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED = SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned"
 INK_CELL = 4  # pixels
+STROKED = str.maketrans("øØłŁđĐħıµμ", "oOlLdDhiuu")  # which Unicode does not take apart
 FIGURE = re.compile(r"[-+(<>$€£]{0,2}\d+([.,:/-]\d+)*[-%).,:]{0,2}")
 WORD = re.compile(r"\W{0,1}[^\W\d_]+(['’-][^\W\d_]+)?\W{0,2}")
 
@@ -161,11 +162,8 @@ def _core(text: str) -> str:
 
 
 def _unaccented(text: str) -> str:
-    return (
-        text
-        if text.isascii()
-        else "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
-    )
+    letters = unicodedata.normalize("NFD", text.translate(STROKED))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def differ_in_accents(one: str, other: str) -> bool:

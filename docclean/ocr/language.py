@@ -36,7 +36,7 @@ SCRIPTS = {
 OTHER_LATIN = "afr sqi eus bos cym epo est fao fil gla gle glg lat ltz mlt oci swa yor frk frm enm deu_latf".split()
 RAREST_TELLING = 4.0  # on the Zipf scale, where 3 is once in a million words
 UNTELLING = 2.5  # what a rarer word counts as
-HEAD_START = 5.0  # for the first candidate, in Zipf: two common words
+HEAD_START = 7.0  # for the first candidate, in Zipf: two or three common words
 
 
 @dataclass(frozen=True)

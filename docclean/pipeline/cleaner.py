@@ -42,7 +42,7 @@ def _could_be_digital(page: Pixels, geometry: Geometry) -> bool:
 
 class Cleaner(Restorer):
     @classmethod
-    def load(cls, model: str | Path = "default", device: str = "auto") -> "Cleaner":
+    def load(cls, model: str | Path = "default", device: str = "auto") -> Cleaner:
         return cls(Checkpoint.load(model).network, device)
 
     def __call__(self, pages: Iterable[Image.Image]) -> list[Image.Image]:

@@ -64,7 +64,7 @@ class Damage:
     def pixels(self) -> Pixels:
         return (self.page.clip(0, 1) * 255).round().astype(np.uint8)
 
-    def only(self, kind: str) -> "Damage":
+    def only(self, kind: str) -> Damage:
         steps: dict[str, Callable[[], object]] = {
             "salt_pepper": self.speckle,
             "blur": self.blur,
@@ -74,7 +74,7 @@ class Damage:
         steps[kind]()
         return self
 
-    def scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> "Damage":
+    def scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> Damage:
         """A mix of everything that befalls real pages. Only `plain` pages survive wear and thresholding.
 
         `back` is the lettering on the other side, and `sheet` real paper to print on.
@@ -101,7 +101,7 @@ class Damage:
         )
         return self
 
-    def good_scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> "Damage":
+    def good_scan(self, plain: bool, back: Pixels | None = None, sheet: Pixels | None = None) -> Damage:
         """Sound print, some of it pale, that needs no help: only what lies behind it has to go."""
         self._maybe(
             (self.uneven_strikes, 0.2 * plain),
@@ -121,7 +121,7 @@ class Damage:
             if self.chance(chance):
                 step()
 
-    def recopy(self) -> "Damage":
+    def recopy(self) -> Damage:
         """The little that one more pass through a scanner adds to a page that is real already."""
         # Archives hold many bilevel scans that were shrunk to grey at about 100 dpi.
         shrink = self.chance(0.6 if (self.page == 1).mean() > 0.6 and self.page.min() == 0 else 0.08)

@@ -14,7 +14,7 @@ class Pace:
     """0 leaves the kernels to Adam."""
     betas: tuple[float, float] = (0.9, 0.99)
     clip: float = 1
-    of_discriminators: "Pace | None" = None
+    of_discriminators: Pace | None = None
     """If not the paper's."""
 
     @staticmethod

@@ -28,6 +28,7 @@ ACCENTED = {
     "u": "üùûú",
     "y": "ÿý",
 }
+IDENTIFIER_CHARACTERS = string.ascii_uppercase + string.digits * 3 + "00OOI1"
 SIGNS = "*#&@§=+x:/-—–<>|\\^~_%°®©™±×÷€£¥$[]{}()«»!?µ½·"
 
 
@@ -36,6 +37,14 @@ def address(random: Random) -> str:
     first, second, third = (word.lower() for word in random.choices(dictionary(), k=3))
     forms = ["{}_{}@{}.com", "{}.{}@{}.org", "www.{}-{}.net/{}", "{}_{}_{}", "/{}/{}_{}.pdf", "{}?{}={}&", "{}\\{}\\{}"]
     return random.choice(forms).format(first[:5], second[:5], third[:5])
+
+
+def identifier(random: Random) -> str:
+    """An account or a serial number: letters and digits in any order, rich in those that look alike."""
+    groups = (
+        "".join(random.choices(IDENTIFIER_CHARACTERS, k=random.randint(3, 5))) for _ in range(random.randint(1, 3))
+    )
+    return random.choice(["", "", "-", "/"]).join(groups)
 
 
 def accented(word: str, random: Random) -> str:
@@ -68,6 +77,7 @@ def figure(random: Random) -> str:
             ),
             f"{letters}{random.choice('_/#.')}{digits[:4]}{random.choice('_-/')}{letters[::-1]}",
             address(random),
+            *[identifier(random)] * 3,
         ]
     )
 
