@@ -7,6 +7,9 @@ deployments:
     parameters:
       input_dir: data/samples
       output_dir: out
+    concurrency_limit: # a run that falls due during a long one waits for it
+      limit: 1
+      collision_strategy: ENQUEUE
     work_pool: &pool
       name: docclean
   - name: default

@@ -20,7 +20,12 @@ from docclean.ocr import rapid
 from docclean.text_files import read_text
 from evaluation.metrics import count_against, word_error
 
-FOLDERS = {"Tesseract": "docclean/text-raw", "OCRmyPDF": "ocrmypdf", "RapidOCR": "rapidocr", "docclean": "docclean/text"}
+FOLDERS = {
+    "Tesseract": "docclean/text-raw",
+    "OCRmyPDF": "ocrmypdf",
+    "RapidOCR": "rapidocr",
+    "docclean": "docclean/text",
+}
 LANGUAGES = {"french": "fra", "german": "deu"}  # OCRmyPDF has to be told, by the first word of a dataset's name
 PAGE_PIXELS = 3300  # 11 inches at 300 dpi
 
@@ -56,8 +61,10 @@ def errors(sources: list[Source], folder: Path) -> pd.DataFrame:
         if source.truth
     )
     total = counts.groupby([dataset_of(source.name) for source in sources]).sum()
-    words = word_error(total.right, total.found, total.wanted)
-    tokens = word_error(total.right_tokens, total.found_tokens, total.wanted_tokens)
+    words, tokens = (
+        word_error(*(total[f"{count}{unit}"].to_numpy() for count in ("right", "found", "wanted")))
+        for unit in ("", "_tokens")
+    )
     return pd.DataFrame({"word": words, "token": tokens, "right": total.right})
 
 

@@ -1,17 +1,8 @@
-"""Clean bad scans and read them. `Cleaner.load()(pages)` takes and gives Pillow images."""
+"""Clean bad scans and read them. `read` gives a document's text, and `Cleaner` its restored pages."""
 
-from typing import TYPE_CHECKING
+# Importing torch takes seconds, which `docclean --help` should not pay.
+lazy from docclean.pipeline.cleaner import Cleaner
+lazy from docclean.pipeline.document import Document
+lazy from docclean.pipeline.reading import read
 
-if TYPE_CHECKING:
-    from docclean.pipeline.cleaner import Cleaner
-
-__all__ = ["Cleaner"]
-
-
-def __getattr__(name: str) -> object:
-    # Importing torch takes a second, which `docclean --help` should not pay.
-    if name == "Cleaner":
-        from docclean.pipeline.cleaner import Cleaner
-
-        return Cleaner
-    raise AttributeError(name)
+__all__ = ["Cleaner", "Document", "read"]

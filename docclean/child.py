@@ -8,13 +8,12 @@ import socket
 import subprocess
 import sys
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
+from docclean.tracebacks import frames_of
 
 last_words: list[Callable[[], None]] = []
 """What a child does when its parent has ended without stopping it."""
@@ -47,7 +46,7 @@ class Child:
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def call(self, function: Callable[..., Result], *arguments: Any, timeout: float | None = None) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any, timeout: float | None = None) -> Result:
         try:
             self.connection.send((function, arguments))
             if not self.connection.poll(timeout):
@@ -89,5 +88,5 @@ def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[b
     try:
         return False, function(*arguments)
     except Exception as error:
-        error.add_note(traceback.format_exc())
+        error.add_note(frames_of(error))
         return True, error

@@ -50,6 +50,10 @@ class BadDocument(DoccleanError):
     exit_code = SOME_FILES_FAILED
 
 
+class NeedsPassword(BadDocument):
+    pass
+
+
 class TransientError(DoccleanError):
     """One file could not be processed this time; the next run tries it again."""
 

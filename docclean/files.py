@@ -26,6 +26,11 @@ def atomic(target: Path, scratch: Path | None = None, durable: bool = True) -> I
         partial.unlink(missing_ok=True)
 
 
+def signature_of(status: os.stat_result) -> str:
+    """Changes whenever the file does."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,8 @@ import functools
 from contextlib import suppress
 from pathlib import Path
 
-from docclean.batch.find import Source, signature_of
+from docclean.batch.find import Source
+from docclean.files import signature_of
 from docclean.text_files import read_text
 
 

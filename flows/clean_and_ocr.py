@@ -1,13 +1,12 @@
 """The clean-and-ocr flow."""
 
 import itertools
-import json
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import pandas as pd
 from prefect import task
-from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from tabulate import tabulate
 
@@ -24,17 +23,23 @@ from docclean.errors import DoccleanError
 from docclean.ocr.tesseract import require_languages
 from evaluation.report.html import keep_worst_previews
 from evaluation.report.summary import Summary, headline_table, verdict
-from evaluation.report.write import summary_markdown, write_report
+from evaluation.report.write import write_report
 from evaluation.scoring import score_document
-from evaluation.tables import cells, markdown_text
+from evaluation.tables import cells
 from flows.outcome import Outcome, flow
-from flows.progress import progress_bar
+from flows.progress import printable, progress_bar
+from flows.telling import Teller, shard_name
 
 SHOWN = 20  # datasets and failures in the closing summary
 PRUNE_EVERY_SECONDS = 120
 
 
-@task(name="read-shard", cache_policy=NO_CACHE, persist_result=False)
+@task(
+    name="read-shard",
+    task_run_name=shard_name,
+    cache_policy=NO_CACHE,
+    persist_result=False,
+)
 def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
     """A fault comes back as a value, since the run decides what to try again."""
     try:
@@ -47,7 +52,7 @@ def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
 def clean_and_ocr(
     input_dir: Path, output_dir: Path, settings: Settings = Settings(), defaults: Settings | None = None
 ) -> Outcome:
-    """Clean and OCR what is new in a folder, and report on all of it. Fails if a file failed that had not before.
+    """Clean and OCR what is new in a folder, and return the summary of all of it. Fails if a file newly failed.
 
     `defaults` are the served settings, for whatever `settings` does not name.
     """
@@ -62,7 +67,7 @@ def clean_and_ocr(
             slots, call = stack.enter_context(cluster(settings.dask, shard_task, settings))
         else:
             slots, call = workers.usable_cores(), shard_task
-        last_pruned = time.time()
+        last_pruned, teller = time.time(), Teller(settings.verbose)
 
         def execute(job: Job, shard: Shard) -> ShardResult:
             if isinstance(result := call(job=job, shard=shard), Exception):
@@ -79,19 +84,29 @@ def clean_and_ocr(
                 last_pruned = time.time()
 
         with progress_bar("pages") as show:
-            run = Run(Job(output, settings), ledger, listing, settings.workers or slots, execute, score, show)
+
+            def progress(done: int, total: int) -> None:
+                show(done, total)
+                teller.progress(done, total)
+
+            hooks = score, teller.page, teller.document, progress
+            run = Run(Job(output, settings), ledger, listing, settings.workers or slots, execute, *hooks)
             run.complete()
-        summary = write_report(run)
-        create_markdown_artifact(summary_markdown(summary), key="docclean-summary")
-        datasets = summary.datasets.assign(dataset=summary.datasets["dataset"].map(markdown_text))
-        create_table_artifact(json.loads(datasets.to_json(orient="records")), key="docclean-datasets")
-    return Outcome(_closing_words(summary, output), summary.exit_code)
+        teller.finished(summary := write_report(run))
+    return Outcome(_closing_words(summary, output), summary.exit_code, summary)
 
 
 def _closing_words(summary: Summary, output: Output) -> str:
-    table = headline_table(summary.datasets[:SHOWN]).iloc[:, :9]
+    """New failures come first, since Prefect shows the start of a state's message."""
+
+    def listed(failures: pd.DataFrame) -> list[str]:
+        return [f"{row.file}: {row.cause} {row.remedy}" for row in failures[:SHOWN].itertuples()]
+
+    table, is_new = headline_table(summary.datasets[:SHOWN]).iloc[:, :9], summary.failures["new"]
     headers = [name.replace(", ", ",\n").replace("Pages ", "Pages\n") for name in table.columns]
-    lines = [tabulate(cells(table), headers, disable_numparse=True), ""] if len(table) else []
+    lines = [*listed(summary.failures[is_new]), *[""] * is_new.any().item()]
+    lines += [tabulate(cells(table), headers, disable_numparse=True), ""] if len(table) else []
     lines += [verdict(summary.pages), f"{summary.this_run()} {summary.languages()}".strip()]
-    lines += [f"  {row.file}: {row.cause} {row.remedy}" for row in summary.failures[:SHOWN].itertuples()]
-    return "\n".join([*lines, f"Report: {output.report / 'index.html'}"])
+    noted = summary.notes[summary.notes["file"].isin(summary.pages["file"][summary.pages["this_run"]])]
+    lines += [*listed(summary.failures[~is_new]), *(f"{row.file}: {row.note}" for row in noted[:SHOWN].itertuples())]
+    return printable("\n".join([*lines, f"Report: {output.report / 'index.html'}"]))

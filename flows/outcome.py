@@ -12,6 +12,7 @@ from prefect.states import Completed, Failed, State
 
 from docclean.batch import workers
 from docclean.errors import DoccleanError
+from docclean.tracebacks import explained
 from flows import own_server, records
 
 
@@ -19,22 +20,26 @@ from flows import own_server, records
 class Outcome:
     message: str
     exit_code: int = 0
+    result: Any = None
+    """What the flow returns, or its failure carries."""
 
 
 class FilesFailed(DoccleanError):
     """The rest were done. Its cause is the run's whole summary."""
 
+    summary: Any = None
+
 
 class OurFlow(Flow):
-    def __call__(self, *arguments: Any, **named: Any) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
         if FlowRunContext.get():  # a caller's flow has its server already
             return super().__call__(*arguments, **named)
         with own_server.unless_configured():
             return super().__call__(*arguments, **named)
 
 
-def flow[**Parameters](name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parameters, State]]:
-    def decorate(function: Callable[Parameters, Outcome]) -> Flow[Parameters, State]:
+def flow[**Parameters](name: str) -> Callable[[Callable[Parameters, Outcome]], Flow[Parameters, Any]]:
+    def decorate(function: Callable[Parameters, Outcome]) -> Flow[Parameters, Any]:
         @functools.wraps(function)
         def ends_in_state(*arguments: Parameters.args, **named: Parameters.kwargs) -> State:
             try:
@@ -42,14 +47,14 @@ def flow[**Parameters](name: str) -> Callable[[Callable[Parameters, Outcome]], F
                 records.close_killed_runs()
                 records.forget_old_runs(name)
                 outcome = function(*arguments, **named)
-            except DoccleanError as error:
-                return Failed(message=str(error), data=error)
+            except Exception as error:
+                return Failed(message=str(fault := explained(error)), data=fault)
             finally:
                 workers.stop()
             if not outcome.exit_code:
-                return Completed(message=outcome.message)
+                return Completed(message=outcome.message, data=outcome.result)
             failure = FilesFailed(outcome.message)
-            failure.exit_code = outcome.exit_code
+            failure.exit_code, failure.summary = outcome.exit_code, outcome.result
             return Failed(message=outcome.message, data=failure)
 
         return OurFlow(ends_in_state, name=name, persist_result=False)

@@ -17,9 +17,7 @@ def train(settings: TrainingSettings) -> Outcome:
     with progress_bar("%") as show:
         record = run_training(settings, lambda progress, status: show(round(100 * progress), 100, status)).history[-1]
     create_table_artifact([{name: str(value) for name, value in record.items()}], key="docclean-training")
-    too_short = record["steps"] < USEFUL_STEPS
-    return Outcome(
-        f"Trained {settings.system} for {record['steps']} steps in {record['seconds']} s.\n"
-        f"{f'That is too few to learn anything: it takes {USEFUL_STEPS} or more. Give it more --minutes.\n' if too_short else ''}"
-        f"Checkpoint: {settings.out}\nCurves and samples: {settings.out}.training"
-    )
+    lines = [f"Trained {settings.system} for {record['steps']} steps in {record['seconds']} s."]
+    if record["steps"] < USEFUL_STEPS:
+        lines.append(f"That is too few to learn anything: it takes {USEFUL_STEPS} or more. Give it more --minutes.")
+    return Outcome("\n".join([*lines, f"Checkpoint: {settings.out}", f"Curves and samples: {settings.out}.training"]))

@@ -10,10 +10,10 @@ from safetensors.numpy import save_file
 from docclean.batch import workers
 from docclean.batch.find import find
 from docclean.batch.settings import Settings
-from docclean.batch.work import page_reader
 from docclean.formats.document import pages_in
 from docclean.ocr.chooser import WEIGHTS
 from docclean.ocr.features import Evidence
+from docclean.pipeline.loading import page_reader
 from docclean.pipeline.record import Facts
 from docclean.text_files import read_text
 from docclean.training.chooser import Examples, examples, fit

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from docclean.batch.find import Source, signature_of
+from docclean.batch.find import Source
 from docclean.batch.output import WHOLE_FOLDER_FAULTS, cannot_write
 from docclean.errors import LESS_MEMORY, BadDocument, DoccleanError, StillChanging, TransientError, is_out_of_memory
+from docclean.files import signature_of
 from docclean.formats.document import blaming_the_file
+from docclean.tracebacks import logged
 
 
 def check_unchanged(source: Source) -> None:
@@ -30,6 +32,4 @@ def one_document(source: Source) -> Iterator[None]:
             raise TransientError("There was not enough memory.", LESS_MEMORY) from error
         if isinstance(error, OSError) and error.errno in WHOLE_FOLDER_FAULTS:
             raise cannot_write(error) from error
-        # A cause that named a scratch file would be a new one each night.
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else error
-        raise TransientError(f"{type(error).__name__}: {cause}.", "Run with --redo failed to try again.") from error
+        raise TransientError(logged(error), "Run with --redo failed to try again.") from error

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from docclean.access import Readers
 from docclean.batch import ownership
-from docclean.batch.access import Readers
 from docclean.batch.find import Listing, find, require_input
 from docclean.batch.ledger import Ledger, damaged
 from docclean.batch.output import OUR_FOLDERS, Output, cannot_write

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from docclean.batch.ownership import RECORDS, STATE_FOLDER, is_recorded
 from docclean.errors import SetupError
+from docclean.files import signature_of
 from docclean.formats.suffixes import SUFFIXES
 
 TRUTH_SUFFIX, LINES_SUFFIX = ".gt.txt", ".lines.tsv"
@@ -41,13 +42,11 @@ def dataset_of(name: str) -> str:
     return name.split("/")[0] if "/" in name else LOOSE_FILES
 
 
-def signature_of(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
 def require_input(root: Path) -> None:
     if not root.exists():
         raise SetupError(f"There is no folder {root}.", "Check the path.")
+    if not root.is_dir() and (root.suffix.lower() not in SUFFIXES or not root.is_file()):
+        raise SetupError(f"{root} is not a PDF or an image.", "Give one of those, or a folder of them.")
 
 
 def find(root: Path) -> Listing:

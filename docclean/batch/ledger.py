@@ -31,9 +31,11 @@ CREATE TABLE texts (
     """
 CREATE TABLE alarms (name TEXT, cause TEXT, size TEXT, PRIMARY KEY (name, cause));
 UPDATE documents
-    SET state = 'partial', cause = 'A reading of some pages timed out.', remedy = 'Run with --redo failed.', reported = 1
+    SET state = 'partial', cause = 'A reading of some pages timed out.',
+        remedy = 'Run with --redo failed.', reported = 1
     WHERE state = 'done' AND name IN (SELECT name FROM pages WHERE json_array_length(facts, '$.flags'));
-INSERT INTO alarms SELECT name, cause, substr(signature, 1, instr(signature || ' ', ' ') - 1) FROM documents WHERE reported;
+INSERT INTO alarms
+    SELECT name, cause, substr(signature, 1, instr(signature || ' ', ' ') - 1) FROM documents WHERE reported;
 ALTER TABLE documents DROP COLUMN reported;
 """,
 )

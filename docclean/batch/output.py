@@ -8,15 +8,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from docclean.access import Readers
 from docclean.batch import ownership
-from docclean.batch.access import Readers
 from docclean.batch.ownership import STATE_FOLDER
 from docclean.errors import OutputError, TransientError
 from docclean.files import atomic
 from docclean.formats.suffixes import SUFFIXES
 
 MAX_NAME_BYTES = 245  # file systems allow 255, and outputs add a suffix
-OUR_FOLDERS = ("pdf", "text", "text-raw", "hocr", "pages", "report", STATE_FOLDER)
+EXPORTS = {"hocr": ".hocr", "json": ".json", "alto": ".xml"}  # folders, and the suffix of their files
+OUR_FOLDERS = ("pdf", "text", "text-raw", *EXPORTS, "pages", "report", STATE_FOLDER)
 SIDES = "ab"  # of a spread
 WHOLE_FOLDER_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.EACCES, errno.EPERM)
 
@@ -34,8 +35,8 @@ class Output:
     def raw_text(self, name: str) -> Path:
         return self.root / "text-raw" / f"{output_name(name)}.txt"
 
-    def hocr(self, name: str) -> Path:
-        return self.root / "hocr" / f"{output_name(name)}.hocr"
+    def export(self, name: str, kind: str) -> Path:
+        return self.root / kind / f"{output_name(name)}{EXPORTS[kind]}"
 
     def page(self, name: str, number: int, side: str = "") -> Path:
         """`number` counts from 1, here and below. The halves of a spread have a `side`."""
@@ -43,7 +44,7 @@ class Output:
 
     def files(self, name: str) -> list[Path]:
         """Every output that a document can have, but for its pages."""
-        return [self.pdf(name), self.text(name), self.raw_text(name), self.hocr(name)]
+        return [self.pdf(name), self.text(name), self.raw_text(name), *(self.export(name, kind) for kind in EXPORTS)]
 
     def pages(self, name: str) -> list[Path]:
         return [path for path in self.page(name, 1).parent.glob("*.png") if path.stem.rstrip(SIDES).isdecimal()]

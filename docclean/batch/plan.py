@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from docclean.batch.access import Readers
-from docclean.batch.find import Source, signature_of
+from docclean.access import Readers
+from docclean.batch.find import Source
 from docclean.batch.ledger import Entry, Ledger
 from docclean.batch.ownership import is_recorded
 from docclean.batch.shards import Job
-from docclean.files import digest_of
+from docclean.files import digest_of, signature_of
 
 QUIET_SECONDS = 2.0
 
@@ -43,11 +43,8 @@ def still_valid(entry: Entry | None, source: Source, identity: str) -> Entry | N
 
 def wanted_files(name: str, job: Job) -> list[Path]:
     output, settings = job.output, job.settings
-    return (
-        [output.pdf(name), output.text(name)]
-        + [output.raw_text(name)] * settings.compare
-        + [output.hocr(name)] * settings.hocr
-    )
+    exports = [output.export(name, kind) for kind in settings.exports()]
+    return [output.pdf(name), output.text(name), *[output.raw_text(name)] * settings.compare, *exports]
 
 
 def outputs_are_whole(entry: Entry, job: Job, ledger: Ledger) -> bool:

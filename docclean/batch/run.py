@@ -38,7 +38,6 @@ GPU_PROCESSES = 2  # each holds a copy of the model and its activations; their t
 HUNG_AFTER_SECONDS = 3600
 MAX_WRITERS = 2
 PAGES_IN_DETAIL = 400  # the worst, which the report shows with their pictures
-LETTER = (612, 792), (2550, 3300)  # in points and pixels, for a page whose size is unknown
 
 
 def read_shard(job: Job, shard: Shard) -> ShardResult:
@@ -57,6 +56,9 @@ class Run:
     execute: Callable[[Job, Shard], ShardResult] = read_shard
     on_pages: Callable[[Source, Entry], None] = lambda source, entry: None
     """Called when pages of a document have been added to the ledger."""
+    on_page: Callable[[str, PageRecord], None] = lambda name, page: None
+    on_document: Callable[[Entry], None] = lambda entry: None
+    """Called when a document is done, or has failed."""
     on_progress: Callable[[int, int], None] = lambda done, total: None
     waiting: set[str] = field(default_factory=set, init=False)
     """Files left for the next run."""
@@ -233,9 +235,7 @@ class Run:
                 self._add_page(name, result)
             elif self._may_retry(name, page.number, result):
                 self._shards.append([page])
-            elif isinstance(result, UnreadableFile | StillChanging) or (
-                name not in self._read_some and len(self._missing[name]) == 1
-            ):
+            elif isinstance(result, UnreadableFile | StillChanging) or self._has_no_readable_page(name):
                 self._fail(self.entries[name], result)
             else:
                 self._add_page(name, _failed_page(page.number, _explained(result)))
@@ -245,10 +245,15 @@ class Run:
                 if not self._missing[source.name]:
                     self._whole.append(source)
 
+    def _has_no_readable_page(self, name: str) -> bool:
+        """Asked when one has just failed."""
+        return name not in self._read_some and len(self._missing[name]) == 1
+
     def _add_page(self, name: str, page: PageRecord) -> None:
         self.ledger.add_page(name, self.number, page)
         self._missing[name].remove(page.number)
         self._done += 1
+        self.on_page(name, page)
 
     def _document_written(self, source: Source, future: Future[str]) -> None:
         entry = self.entries[source.name]
@@ -260,6 +265,7 @@ class Run:
                 self.ledger.forget_alarms(source.name)
             self._put(entry)
             self._written.append(source.name)
+            self.on_document(entry)
         except (BadDocument, TransientError, ChildDied) as error:
             if self._may_retry(source.name, -1, error):
                 self._whole.append(source)
@@ -279,6 +285,7 @@ class Run:
         error = _explained(error)
         state: Literal["failed", "faulted"] = "failed" if isinstance(error, BadDocument) else "faulted"
         self._put(replace(entry, state=state, cause=error.cause, remedy=error.remedy))
+        self.on_document(self.entries[entry.name])
 
     def _put(self, entry: Entry) -> None:
         self.entries[entry.name] = entry
@@ -296,7 +303,7 @@ def _explained(error: DoccleanError | ChildDied) -> DoccleanError:
 def _failed_page(number: int, error: DoccleanError) -> PageRecord:
     """It is kept as it is, with no text."""
     facts = Facts("failed", flags=[error.cause], remedy=error.remedy)
-    return PageRecord(number, facts, Texts("", "", ""), PageLayout(*LETTER, has_hidden_text=False).pack())
+    return PageRecord(number, facts, Texts("", "", ""), PageLayout.unread().pack())
 
 
 def _partial(entry: Entry, flagged: dict[int, Facts]) -> Entry:

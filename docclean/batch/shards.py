@@ -30,7 +30,7 @@ class PendingPage(NamedTuple):
 Shard = list[PendingPage]
 
 
-def cut_shards(pages: list[PendingPage], workers: int, threads: int = 1) -> Iterator[Shard]:
+def cut_shards[Page](pages: list[Page], workers: int, threads: int = 1) -> Iterator[list[Page]]:
     """Shards shrink toward the end, so that no worker idles while another finishes a large one."""
     start = 0
     while start < len(pages):

@@ -12,27 +12,24 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
 
-from docclean.batch.access import Readers
+from docclean.access import Readers
 from docclean.batch.blame import one_document
-from docclean.batch.find import Source, signature_of
+from docclean.batch.find import Source
 from docclean.batch.output import SIDES, Output
 from docclean.batch.settings import Settings
 from docclean.batch.shards import Job, PendingPage, Shard
 from docclean.errors import BadDocument, DoccleanError, TransientError
 from docclean.files import digest_of, write_bytes
 from docclean.formats import pictures
-from docclean.formats.document import Document, open_document, read_page
+from docclean.formats.document import PagedFile, open_document, read_page
 from docclean.formats.page import Page
 from docclean.formats.pictures import Picture
 from docclean.formats.png import page_png, thresholded
 from docclean.imaging.pixels import Pixels, turn
 from docclean.imaging.previews import previews
-from docclean.model.catalogue import locate
 from docclean.ocr import rapid
-from docclean.ocr.tesseract import require_languages
-from docclean.pipeline.cleaner import Cleaner
+from docclean.pipeline.loading import load_cleaner, page_reader
 from docclean.pipeline.page_reader import PageReader, timed
 from docclean.pipeline.record import PageRecord
 from docclean.pipeline.settings import ReadingSettings
@@ -41,34 +38,18 @@ from docclean.pipeline.straightening import split, straightened
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
 
-def prepare(settings: Settings) -> str:
+def prepare(settings: ReadingSettings) -> str:
     """Load the model, so that a fault in the set-up shows before any work. Returns the kind of device."""
     return page_reader(settings).cleaner.device.type
 
 
-def warm_up(settings: Settings) -> None:
+def warm_up(settings: ReadingSettings) -> None:
     """Pay what a first page costs beyond the others."""
     reader = page_reader(settings)
     sample = cv2.putText(
         np.full((96, 448), 255, np.uint8), "docclean", (20, 60), cv2.FONT_HERSHEY_COMPLEX, 1.5, (0,), 3
     )
     _threads(1).submit(reader, Page(sample, None)).result()
-
-
-def page_reader(settings: ReadingSettings) -> PageReader:
-    require_languages(settings.lang)
-    return PageReader(load_cleaner(settings.model, settings.device), settings)
-
-
-def load_cleaner(model: str, device: str) -> Cleaner:
-    return _cleaner(locate(model), signature_of(locate(model).stat()), device)
-
-
-@functools.lru_cache(12)
-def _cleaner(path: Path, signature: str, device: str) -> Cleaner:
-    torch.set_num_threads(1)  # there is a worker for each core
-    cv2.setNumThreads(0)
-    return Cleaner.load(path, device)
 
 
 def count_pages(source: Source) -> int:
@@ -87,9 +68,9 @@ class _OpenDocument:
 
     def __init__(self) -> None:
         self.stack = ExitStack()
-        self.current: tuple[Source, Document] | None = None
+        self.current: tuple[Source, PagedFile] | None = None
 
-    def of(self, source: Source) -> Document:
+    def of(self, source: Source) -> PagedFile:
         if not self.current or self.current[0] != source:
             self.close()
             self.current = source, self.stack.enter_context(open_document(source.path))

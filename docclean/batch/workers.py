@@ -9,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from docclean.batch.settings import Settings
 from docclean.child import Child, ChildDied
 from docclean.errors import DoccleanError, NotEnoughMemory, TransientError, is_out_of_memory
 from docclean.imports import quick_imports
+from docclean.pipeline.settings import ReadingSettings
 
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
     # Tiles come in ever new sizes, and oneDNN would keep a kernel and its buffers for each.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
     "LRU_CACHE_CAPACITY": "128",
@@ -76,12 +77,12 @@ def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
         raise
 
 
-def warm_up(settings: Settings, count: int) -> None:
+def warm_up(settings: ReadingSettings, count: int, reads_sample: bool = True) -> None:
     """Start workers, up to `count` in all, and have them load the model. Faults show again on the first call."""
 
     def prepare() -> None:
         with suppress(DoccleanError, ChildDied):
-            _call("docclean.batch.work:warm_up", (settings,), None)
+            _call(f"docclean.batch.work:{'warm_up' if reads_sample else 'prepare'}", (settings,), None)
 
     with _lock:
         for _ in range(count - len(_idle) - len(_busy)):

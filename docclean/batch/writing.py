@@ -1,16 +1,19 @@
 """Writing the outputs of a finished document. This runs in a worker."""
 
+import itertools
 from collections.abc import Iterator
 
-from docclean.batch.access import Readers
+from docclean.access import Readers
 from docclean.batch.blame import check_unchanged, one_document
 from docclean.batch.find import Source
+from docclean.batch.output import EXPORTS
 from docclean.batch.shards import Job
 from docclean.formats.document import open_document
-from docclean.formats.hocr import hocr_parts
+from docclean.formats.exports import exported
 from docclean.formats.layout import PageLayout
 from docclean.formats.pictures import Picture
 from docclean.formats.searchable import write_searchable
+from docclean.formats.transcript import transcribe
 from docclean.pipeline.record import Texts
 
 
@@ -29,17 +32,20 @@ def write_document(job: Job, source: Source, pages: list[tuple[Texts, bytes]]) -
         return Picture(entries.decode(), stream)
 
     with one_document(source), open_document(source.path) as document:
-        notes, readers = document.notes(), Readers.of(source.path, output.root)
-        if any(layout.covers_print for layout in layouts()):
-            notes.append("Some print is covered up. It is not in the text, but its pixels remain in the PDF.")
+        readers = Readers.of(source.path, output.root)
         with output.writing(output.pdf(name), readers) as partial:
-            write_searchable(document, zip(layouts(), map(picture, range(1, len(pages) + 1))), partial)
+            sheets = zip(layouts(), map(picture, range(1, len(pages) + 1)))
+            notes = write_searchable(document, sheets, partial, job.settings.pdfa)
             check_unchanged(source)
-        if job.settings.hocr:
-            with output.writing(output.hocr(name), readers) as partial, partial.open("w", encoding="utf-8") as file:
-                file.writelines(hocr_parts(name, layouts()))
-        else:
-            output.remove(output.hocr(name))
+        for kind in job.settings.exports():
+            transcript = itertools.starmap(transcribe, enumerate(layouts(), 1))
+            with (
+                output.writing(output.export(name, kind), readers) as partial,
+                partial.open("w", encoding="utf-8", errors="replace") as file,
+            ):
+                file.writelines(exported(kind, name, transcript))
+        for unwanted in EXPORTS.keys() - job.settings.exports():
+            output.remove(output.export(name, unwanted))
         if job.settings.compare:
             output.write(output.raw_text(name), "\f".join(texts.raw or "" for texts, _ in pages), readers)
         else:

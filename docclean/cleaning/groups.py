@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 
-def in_groups(items: Iterable[Item], size: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
+def in_groups[Item](items: Iterable[Item], size: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:
     """Each group ends with the item that gives it `enough` size."""
     group, total = [], 0.0
     for item in items:
@@ -19,7 +19,7 @@ def in_groups(items: Iterable[Item], size: Callable[[Item], float], enough: floa
         yield group
 
 
-def in_threads(function: Callable[..., Item], *arguments: Collection[Any]) -> list[Item]:
+def in_threads[Item](function: Callable[..., Item], *arguments: Collection[Any]) -> list[Item]:
     """`map`. A single call is made in this thread."""
     with ThreadPoolExecutor() as pool:
         return list((pool.map if len(arguments[0]) > 1 else map)(function, *arguments))

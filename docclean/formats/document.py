@@ -51,7 +51,7 @@ class Portfolio:
         self._stack.close()
 
 
-Document = PdfFile | ImageFile | Portfolio
+PagedFile = PdfFile | ImageFile | Portfolio
 
 
 @contextmanager
@@ -70,21 +70,21 @@ def blaming_the_file() -> Iterator[None]:
         ) from error
 
 
-def _open_file(path: Path) -> PdfFile | ImageFile:
+def _open_file(path: Path, password: str = "") -> PdfFile | ImageFile:
     with blaming_the_file():
         with path.open("rb") as file:
             start = file.read(1024)
         if not start:
             raise BadDocument("The file is empty.", "Scan or copy it again.")
-        document = PdfFile(path) if b"%PDF-" in start else ImageFile(path)
+        document = PdfFile(path, password) if b"%PDF-" in start else ImageFile(path)
         if not len(document):
             raise BadDocument("The file is damaged: it has no pages.", "Scan or copy it again.")
         return document
 
 
 @contextmanager
-def open_document(path: Path) -> Iterator[Document]:
-    document: Document = _open_file(path)
+def open_document(path: Path, password: str = "") -> Iterator[PagedFile]:
+    document: PagedFile = _open_file(path, password)
     with blaming_the_file():
         if isinstance(document, PdfFile) and document.catalogue("Collection"):
             document = Portfolio(document)
@@ -93,7 +93,7 @@ def open_document(path: Path) -> Iterator[Document]:
         yield document
 
 
-def read_page(document: Document, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
+def read_page(document: PagedFile, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
     """`number` counts from 0. With `read_line`, live text is trusted only if a sample of each font reads alike."""
     with blaming_the_file():
         return document.read(number, view, read_line)

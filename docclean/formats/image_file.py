@@ -95,3 +95,18 @@ class ImageFile:
 
     def close(self) -> None:
         self.image.close()
+
+
+class ImageList(ImageFile):
+    """Pages that are in memory, and belong to no file."""
+
+    def __init__(self, images: list[Image.Image]) -> None:
+        self.images = images
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def frame(self, number: int) -> Image.Image:
+        self.image = self.images[number]  # type: ignore[assignment]
+        check_pixels(*self.image.size)
+        return self.image

@@ -29,6 +29,8 @@ class PageLayout:
     """Whether something opaque lies over the print of a picture."""
     reshaped: bool = False
     """Whether it was straightened, so that all of the above speaks of the page as it then was."""
+    language: str = ""
+    """A BCP 47 tag."""
 
     @property
     def to_points(self) -> Matrix:
@@ -38,10 +40,16 @@ class PageLayout:
         """A reading of the level image with the live text in its place, in the same coordinates."""
         return interleaved(reading, moved(self.own, np.linalg.inv(self.to_points))) if reading else self.own
 
-    def in_pixels(self) -> Reading:
-        """Every word, in the pixels of the page as it arrived."""
-        to_pixels = scaling(self.pixels[0] / self.size[0], self.pixels[1] / self.size[1])
-        return moved(self.with_own(self.read), to_pixels @ self.to_points if self.read else to_pixels)
+    @property
+    def to_pixels(self) -> Matrix:
+        """From the coordinates of `with_own(read)` to the pixels of the page as it arrived."""
+        from_points = scaling(self.pixels[0] / self.size[0], self.pixels[1] / self.size[1])
+        return from_points @ self.to_points if self.read else from_points
+
+    @staticmethod
+    def unread() -> PageLayout:
+        """Of a page that is kept as it is. Its size is unknown, and taken for a letter's."""
+        return PageLayout((612, 792), (2550, 3300), has_hidden_text=False)
 
     def pack(self) -> bytes:
         return zlib.compress(_CODEC.dump_json(self))

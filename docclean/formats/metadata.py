@@ -20,9 +20,6 @@ def bare_jpeg(data: bytes) -> bytes:
 
 
 def bare_jpeg_2000(data: bytes) -> bytes:
-    """A bare code stream has no boxes, and no metadata."""
-    if data[4:8] != b"jP  ":
-        return data
     parts, position = [], 0
     while position + 8 <= len(data):
         length, kind = struct.unpack_from(">I4s", data, position)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pymupdf
 
-from docclean.errors import BadDocument
+from docclean.errors import BadDocument, NeedsPassword
 from docclean.formats.page import Page, View
 from docclean.formats.pdf_content import PATHS, remove, render, restoring
 from docclean.formats.pdf_fonts import FontCheck, LineReader
@@ -26,11 +26,14 @@ LEAST_COVERED = 150  # pixels of edges: about one word
 
 
 class PdfFile:
-    def __init__(self, path: Path) -> None:
-        self.path, self._file, self._fonts = path, path.open("rb"), FontCheck()
+    def __init__(self, path: Path, password: str = "") -> None:
+        self.password, self._file, self._fonts = password, path.open("rb"), FontCheck()
         self.pdf = pymupdf.open(path_of(self._file), filetype="pdf")
-        if self.pdf.needs_pass:
-            raise BadDocument("The PDF needs a password.", "Save a copy without one, such as with `qpdf --decrypt`.")
+        if self.pdf.needs_pass and not self.pdf.authenticate(password):
+            raise NeedsPassword(
+                "The password does not open the PDF." if password else "The PDF needs a password.",
+                "Give it to `docclean ocr` in DOCCLEAN_PASSWORD, or save a copy without one (`qpdf --decrypt`).",
+            )
         if self._is_cut_short():
             raise BadDocument("The PDF is damaged: its end is missing.", "Copy it in again.")
 

@@ -32,7 +32,7 @@ def as_stored(image: Image.Image, data: bytes) -> Picture | None:
     if image.format in ("JPEG", "MPO"):
         inverted = "/Decode[1 0 1 0 1 0 1 0]" if image.mode == "CMYK" and "adobe" in image.info else ""
         return _picture(image, bare_jpeg(data), "/Filter/DCTDecode" + inverted)
-    if image.format == "JPEG2000" and image.mode in ("L", "RGB"):
+    if image.format == "JPEG2000" and image.mode in ("L", "RGB") and data[4:8] == b"jP  ":  # PDF wants its boxes
         return _picture(image, bare_jpeg_2000(data), "/Filter/JPXDecode")
     if image.format != "PNG" or image.has_transparency_data or image.info.get("interlace") or data[24] > 8:
         return None

@@ -29,4 +29,4 @@ def _ever_plainer(page: Pixels, was_bilevel: bool) -> Iterator[Image.Image]:
     if was_bilevel:
         yield Image.fromarray(thresholded(page) > 0)
     else:
-        yield from (image.point(lambda level, step=step: round(level / step) * step) for step in (5, 17))  # type: ignore[misc]
+        yield from (image.point(lambda level, step=step: round(level / step) * step) for step in (5, 17))

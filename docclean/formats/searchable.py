@@ -4,7 +4,10 @@ import functools
 import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,9 +16,9 @@ import pymupdf
 from PIL import ExifTags
 from pymupdf import mupdf
 
-from docclean.errors import BadDocument
-from docclean.formats import pictures
-from docclean.formats.document import Document, Portfolio, blaming_the_file
+from docclean.errors import BadDocument, DoccleanError
+from docclean.formats import pdfa, pictures
+from docclean.formats.document import PagedFile, Portfolio, blaming_the_file, open_document, read_page
 from docclean.formats.image_file import ImageFile
 from docclean.formats.layout import PageLayout
 from docclean.formats.old_content import remove_hidden_text, remove_scan
@@ -28,7 +31,8 @@ from docclean.imaging.geometry import scaling
 from docclean.imaging.pixels import is_bilevel
 from docclean.text import Reading, Word
 
-PICTURE_NAME = "DoccleanPage"
+PICTURE_NAME, OUR_MARK = "DoccleanPage", "DoccleanSearchable"
+COVERED = "Some print is covered up. It is not in the text, but its pixels remain in the PDF."
 # sRGB, nearly. PDF/A allows plain grey and RGB only where the page says what they mean.
 CALIBRATED = {
     "DefaultGray": "[/CalGray<</WhitePoint[.9505 1 1.089]/Gamma 2.2>>]",
@@ -48,24 +52,54 @@ ORIENTATIONS = {
 }
 
 
-Sheet = tuple[PageLayout, Picture | None]
-"""A page's words, and a picture that it is to show in place of its own."""
+Sheet = tuple[PageLayout | None, Picture | None]
+"""A page's words, unless it was not read, and a picture that it is to show in place of its own."""
 
 
-def write_searchable(document: Document, pages: Iterable[Sheet], target: Path) -> None:
-    """`document` is changed in memory."""
+def write_searchable(document: PagedFile, pages: Iterable[Sheet], target: Path, to_pdfa: bool = False) -> list[str]:
+    """`document` is changed in memory. Returns what the user should know of the result."""
+    notes, languages = document.notes(), Counter[str]()
+
+    def noting(layout: PageLayout | None, picture: Picture | None) -> Sheet:
+        if layout:
+            languages[layout.language] += len(layout.read) + len(layout.own)
+            notes.extend([COVERED] if layout.covers_print and COVERED not in notes else [])
+        return layout, picture
+
+    claimed = _write(document, itertools.starmap(noting, pages), target)
+    language = max(languages, key=languages.__getitem__, default="")
+    if isinstance(document, ImageFile):
+        pdfa.declare_ours(target, language)
+        return notes
+    dropped = pdfa.drop_false_claim(target, claimed) if claimed else []
+    if to_pdfa and (dropped or not claimed):
+        password = (document.cover if isinstance(document, Portfolio) else document).password
+        return notes + pdfa.convert(target, language, password)
+    return notes + dropped
+
+
+def is_searchable_copy(path: Path) -> bool:
+    """Whether we wrote it. Of an encrypted file that cannot be told."""
+    with suppress(DoccleanError), open_document(path) as document:
+        cover = document.cover if isinstance(document, Portfolio) else document
+        return isinstance(cover, PdfFile) and cover.catalogue(OUR_MARK)
+    return False
+
+
+def _write(document: PagedFile, pages: Iterable[Sheet], target: Path) -> str:
+    """Returns the part of PDF/A that the input claims, if any."""
     pages = iter(pages)
     if isinstance(document, Portfolio):
         cover = list(itertools.islice(pages, len(document.cover)))
         for name, part in document.attached.items():
-            write_searchable(part, itertools.islice(pages, len(part)), written := document.folder / "searchable")
+            _write(part, itertools.islice(pages, len(part)), written := document.folder / "searchable")
             _attach(document.cover.pdf, name, written.read_bytes(), replace=isinstance(part, PdfFile))
-        return write_searchable(document.cover, cover, target)
+        return _write(document.cover, cover, target)
     pdf = pymupdf.open() if isinstance(document, ImageFile) else document.pdf
-    pdfa = re.search(r"pdfaid:part\W+(\d)", pdf.get_xml_metadata())
+    claimed = "".join(re.findall(r"pdfaid:part\W+(\d)", pdf.get_xml_metadata())[:1])
     font = functools.cache(lambda: add_font(pdf))
     for number, (layout, picture) in enumerate(pages):
-        orientation, tagged_text = 1, None
+        orientation, tagged_text, layout = 1, None, layout or _unread(document, number)
         if isinstance(document, ImageFile):
             page = pdf.new_page(width=layout.size[0], height=layout.size[1])
             picture, orientation = (picture, 1) if picture else _original(document, number)
@@ -79,16 +113,28 @@ def write_searchable(document: Document, pages: Iterable[Sheet], target: Path) -
             placement = scaling(*layout.size) @ np.reshape([*ORIENTATIONS[orientation], 0, 0, 1], (3, 3))
             _add_resource(page, "XObject", PICTURE_NAME, add_object(pdf, picture.entries, picture.stream))
             _add_contents(page, f"q {transform(to_pdf @ placement)} /{PICTURE_NAME} Do Q".encode(), under=True)
-            for name, space in CALIBRATED.items() if pdfa else ():
+            for name, space in CALIBRATED.items() if claimed else ():
                 _add_resource(page, "ColorSpace", name, add_object(pdf, space))
         if reading := _without(layout, tagged_text or []):
             _add_resource(page, "Font", FONT_NAME, font())
-            commands = text_commands(reading, to_pdf @ layout.to_points)
+            commands = text_commands(reading, layout.to_points, to_pdf)
             _add_contents(page, commands if tagged_text is None else b"/Artifact BMC %b EMC" % commands, under=False)
         if layout.quarter_turns:
             page.set_rotation((page.rotation + 90 * layout.quarter_turns) % 360)
         pymupdf.TOOLS.store_shrink(100)
-    _save(pdf, target, object_streams=not pdfa or pdfa[1] != "1")
+    pdf.xref_set_key(pdf.pdf_catalog(), OUR_MARK, "true")
+    _save(pdf, target, object_streams=claimed != "1")
+    return claimed
+
+
+def _unread(document: PdfFile | ImageFile, number: int) -> PageLayout:
+    if isinstance(document, ImageFile):
+        with suppress(BadDocument):
+            page = read_page(document, number)
+            assert page.pixels is not None
+            height, width = page.pixels.shape[:2]
+            return replace(PageLayout.unread(), size=page.size or (612, 612 * height / width))
+    return PageLayout.unread()
 
 
 def _save(pdf: pymupdf.Document, target: Path, object_streams: bool) -> None:

@@ -41,7 +41,7 @@ def squared(page: Pixels, corners: np.ndarray) -> Pixels:
 
 
 def find_fold(page: Pixels, spans: list[tuple[float, float]]) -> int | None:
-    """A column near the middle that no line crosses, with lines on both sides. `spans` are the lines' left and right ends."""
+    """A column near the middle that no line crosses, with lines on both sides. `spans` are the lines' ends."""
     width = page.shape[1]
     free = np.zeros(width, bool)
     free[round(FOLD_RANGE[0] * width) : round(FOLD_RANGE[1] * width)] = True

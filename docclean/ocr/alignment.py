@@ -47,7 +47,7 @@ def places(readings: Mapping[str, Reading], em: float) -> list[Place]:
 
 
 def _rivals(offers: list[Offer], em: float) -> Iterator[tuple[int, int]]:
-    """Pairs of words that lie on one line and share part of it. A tall scrap must not join the lines that it crosses."""
+    """Pairs of words that lie on one line and share part of it. A tall scrap must not join the lines it crosses."""
     boxes = np.array([offer.word.box for offer in offers], float).reshape(-1, 4)
     sideways = np.array([SIDEWAYS < abs(offer.word.angle) < 180 - SIDEWAYS for offer in offers], bool)
     sources = np.unique([offer.source for offer in offers], return_inverse=True)[1]

@@ -5,6 +5,7 @@ import re
 AUTO = "auto"
 OTHER_NAMES = {"zh": "chi_sim", "zh-cn": "chi_sim", "zh-hans": "chi_sim", "zh-tw": "chi_tra", "zh-hant": "chi_tra"}
 OTHER_NAMES |= {"zho": "chi_sim", "nb": "nor", "sh": "hrv"}
+TAGS = {"chi_sim": "zh-Hans", "chi_tra": "zh-Hant", "frk": "de"}
 
 
 def tesseract_name(typed: str) -> str:
@@ -21,6 +22,14 @@ def tesseract_name(typed: str) -> str:
     # Three letters are Tesseract's own name, unless they are a library catalogue's code for the language.
     is_catalogued = len(name) == 3 and Language.get(code).to_alpha3("B") == name
     return code if len(name) != 3 or is_catalogued else name
+
+
+def language_tag(name: str) -> str:
+    """BCP 47 for one of Tesseract's names: deu gives de. Empty for a model that is no language."""
+    from langcodes import standardize_tag
+
+    code = name.partition("_")[0]
+    return TAGS.get(name) or (standardize_tag(code) if re.fullmatch("[a-z]{3}", code) else "")
 
 
 def normalised(lang: str) -> str:

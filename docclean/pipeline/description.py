@@ -10,6 +10,7 @@ from docclean.formats.page import Page
 from docclean.imaging.geometry import scaling
 from docclean.imaging.paper import has_marks
 from docclean.ocr.features import CLEANED, RAW, Evidence
+from docclean.ocr.language_names import language_tag
 from docclean.pipeline.cleaner import Cleaned
 from docclean.pipeline.geometry import Geometry
 from docclean.pipeline.record import Facts, Texts
@@ -23,7 +24,9 @@ def of_digital(page: Page, language: str) -> tuple[Facts, Texts, PageLayout]:
     assert page.size
     text, pixels = text_of(page.own), (round(page.size[0] * 300 / 72), round(page.size[1] * 300 / 72))
     facts = Facts("digital" if page.own else "blank", len(words_of(page.own)), language=language if page.own else "")
-    return facts, Texts(text, text, text), PageLayout(page.size, pixels, page.own, has_hidden_text=page.has_hidden_text)
+    tag = language_tag(facts.language)
+    layout = PageLayout(page.size, pixels, page.own, has_hidden_text=page.has_hidden_text, language=tag)
+    return facts, Texts(text, text, text), layout
 
 
 def of_scan(
@@ -50,7 +53,8 @@ def of_scan(
         missing_language=evidence.language.missing,
     )
     raw_text = None if raw is None else text_of(layout.with_own(raw))
-    return facts, Texts(raw_text, text_of(layout.with_own(evidence.readings[CLEANED])), text_of(whole)), layout
+    texts = Texts(raw_text, text_of(layout.with_own(evidence.readings[CLEANED])), text_of(whole))
+    return facts, texts, replace(layout, language=language_tag(facts.language))
 
 
 def _layout(page: Page, geometry: Geometry, delivered: Reading) -> PageLayout:

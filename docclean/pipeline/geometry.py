@@ -143,7 +143,7 @@ def _main_lines(strips: list[Strip]) -> tuple[list[Strip], float]:
 
 
 def _is_upside_down(page: Pixels, lines: list[Strip], engine: Rapid) -> bool:
-    """Where the classifier's vote is close, the lines are read both ways. A level page is turned only on good evidence."""
+    """Where the classifier's vote is close, lines are read both ways. Turning a page takes good evidence."""
     chance = engine.upside_down(page, lines).mean()
     if chance < 0.25 or (chance > 0.8 and len(lines) > 4):
         return bool(chance > 0.5)

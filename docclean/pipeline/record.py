@@ -30,6 +30,12 @@ class Facts:
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage."""
 
+    def steps(self) -> str:
+        """For a log, so without any of its text."""
+        found = [self.kind, self.language, f"turned {self.turned}°", f"skew {self.skew:g}°", f"{self.words} words"]
+        stages = ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in self.seconds.items())
+        return " ".join([f"{', '.join(filter(None, found))}.", f"Steps: {stages or 'none'}.", *self.flags])
+
 
 @dataclass(frozen=True)
 class Texts:

@@ -32,7 +32,7 @@ class Witnesses:
             self.on_scan = StripReader(engine, cleaned.restoration.page)
 
     def language(self, asked: str, find_script: Callable[[Pixels], str]) -> Language:
-        """From the longest lines. If the second engine can make little of them, they may be in a script that it lacks."""
+        """From the longest lines. If the second engine makes little of them, it may lack their script."""
         if asked != AUTO and "+" not in asked:
             return Language(asked, asked)
         lines = sorted(self.strips, key=lambda strip: -strip.length / strip.height)[:SAMPLE_LINES]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -80,7 +81,8 @@ def fit(features: np.ndarray, labels: np.ndarray, seed: int = 0) -> Weights:
     sizes = x.shape[1], HIDDEN, HIDDEN, 2
     weights = [torch.randn(MEMBERS, ins, outs).div(ins**0.5).requires_grad_() for ins, outs in zip(sizes, sizes[1:])]
     biases = [torch.zeros(MEMBERS, 1, outs, requires_grad=True) for outs in sizes[1:]]
-    optimiser = torch.optim.AdamW([{"params": weights}, {"params": biases, "weight_decay": 0}], weight_decay=0.2)
+    groups: list[dict[str, Any]] = [{"params": weights}, {"params": biases, "weight_decay": 0}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.2)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, STEPS)
     for _ in range(STEPS):
         drawn = torch.randint(len(x), (MEMBERS, BATCH))

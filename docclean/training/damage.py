@@ -205,7 +205,7 @@ class Damage:
         self.kinds.add("fade")
 
     def fade(self, floor: float = 0.1) -> None:
-        strength = np.full((1, 1, 1), self.between(floor, floor / 2 + 0.6), np.float32)
+        strength: Floats = np.full((1, 1, 1), self.between(floor, floor / 2 + 0.6), np.float32)
         if self.chance(0.6):
             strength = strength + self.drift(150) * self.between(0, 0.12) + self.drift(24) * self.between(0, 0.06)
             strength = strength.clip(floor * 0.8, 1) * (1 + self.grain(0.8) * self.between(0, 0.2)).clip(0, 2)
@@ -249,8 +249,9 @@ class Damage:
         """The fine pale lines of cheques, certificates and squared paper."""
         y, x = (axis.astype(np.float32) for axis in np.ogrid[: self.height, : self.width])
         colour = self.noise.uniform(0.2, 1, 3).astype(np.float32) * self.between(0.05, 0.22)
-        wave, period, spacing = self.random.choice([0, self.between(3, 30)]), self.between(8, 50), self.between(7, 50)
-        for along, across in self.random.sample([(x, y), (y, x), (x, y + x / 2)], self.random.randint(1, 2)):
+        wave, period, spacing = self.random.choice([0.0, self.between(3, 30)]), self.between(8, 50), self.between(7, 50)
+        directions: list[tuple[Floats, Floats]] = [(x, y), (y, x), (x, y + x / 2)]
+        for along, across in self.random.sample(directions, self.random.randint(1, 2)):
             distance = np.abs((across + wave * np.sin(along / period)) % spacing - spacing / 2)
             self.page = self.page * (1 - (self.between(1, 2) - distance).clip(0, 1)[..., None] * colour)
 

@@ -47,7 +47,7 @@ def _clean_page(random: Random) -> tuple[Pixels, str, bool]:
         figures = (
             text for text in iter(lambda: wording.figure(random), None) if supplies.characters(path).issuperset(text)
         )
-        case, ruled = random.choice([str, str, str, str.upper]), is_table and random.random() < 0.4
+        case, ruled = (str.upper if random.random() < 0.25 else str.strip), is_table and random.random() < 0.4
         for _ in range(random.randint(2, 5)):
             if y > HEIGHT - 70:
                 break

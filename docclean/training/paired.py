@@ -153,7 +153,7 @@ class WatermarkedPairs(Objective):
 
 
 class ConditionalGAN(WatermarkedPairs):
-    """DE-GAN's objective on grey patches: a discriminator that sees the noisy patch too, and a heavily weighted log loss."""
+    """DE-GAN's objective on grey patches: a discriminator that sees the noisy patch too, and a heavy log loss."""
 
     def __init__(self, material: Material, count: int, side: int) -> None:
         super().__init__(material, count, side)

@@ -54,7 +54,7 @@ def least_squares(scores: Tensor, target: float) -> Tensor:
 
 
 def gradient_penalty(scores: Tensor, images: Tensor) -> Tensor:
-    """The R1 and R2 penalties of Mescheder et al. A steep discriminator is fooled by a faint pattern, and teaches only that."""
+    """R1 and R2 of Mescheder et al. A steep discriminator is fooled by a faint pattern, and teaches only that."""
     [slope] = torch.autograd.grad(scores.mean((1, 2, 3)).sum(), images, create_graph=True)
     return slope.square().sum((1, 2, 3)).mean()
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from docclean.access import Readers
 from docclean.batch import workers
-from docclean.batch.access import Readers
 from docclean.batch.claim import claimed
 from docclean.batch.output import Output
 from docclean.child import ChildDied

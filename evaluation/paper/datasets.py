@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from docclean.batch.access import Readers
+from docclean.access import Readers
 from docclean.batch.find import TRUTH_SUFFIX, Source, dataset_of, find
 from docclean.batch.output import output_name
 from docclean.damage_kinds import KINDS

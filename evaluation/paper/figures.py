@@ -11,15 +11,15 @@ import torch
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from docclean.batch.access import Readers
+from docclean.access import Readers
 from docclean.batch.output import Output
-from docclean.batch.work import load_cleaner
 from docclean.damage_kinds import KINDS
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.generators import Gate
 from docclean.model.network import PATCH
 from docclean.model.planes import send
 from docclean.pipeline.cleaner import Cleaner
+from docclean.pipeline.loading import load_cleaner
 from docclean.training.typeset import typeset
 from evaluation.paper.damage import damaged
 from evaluation.paper.datasets import Sample

@@ -17,7 +17,6 @@ import numpy as np
 
 import docclean
 from docclean.batch.settings import Settings
-from docclean.batch.work import load_cleaner, page_reader
 from docclean.errors import SetupError
 from docclean.files import digest_of, write_text
 from docclean.formats.page import Page
@@ -28,6 +27,7 @@ from docclean.ocr.chooser import WEIGHTS
 from docclean.ocr.language_names import normalised
 from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
 from docclean.pipeline.geometry import at_working_scale
+from docclean.pipeline.loading import load_cleaner, page_reader
 from docclean.pipeline.settings import ReadingSettings
 from docclean.text import text_of
 from evaluation.metrics import count_against, mismatch, psnr

@@ -57,14 +57,12 @@ class Summary:
     def languages(self) -> str:
         """Those that were found, and any that Tesseract has no data for."""
         found, missing = (self.pages[name][self.pages[name] != ""].value_counts() for name in LANGUAGES)
-        sentences = [
-            f"Languages: {', '.join(f'{name} ({counted(count, "page")})' for name, count in found.items())}."
-        ] * bool(len(found))
+        listed = ", ".join(f"{name} ({counted(count, 'page')})" for name, count in found.items())
+        sentences = [f"Languages: {listed}."] if listed else []
         if len(missing):
             packages = " ".join(f"tesseract-ocr-{str(name).replace('_', '-')}" for name in missing.index)
-            sentences.append(
-                f"Tesseract has no data for {', '.join(missing.index)}: install it (`apt-get install {packages}`), and use --redo all."
-            )
+            sentences.append(f"Tesseract has no data for {', '.join(missing.index)}.")
+            sentences.append(f"Install it (`apt-get install {packages}`), and use --redo all.")
         return " ".join(sentences)
 
     def this_run(self) -> str:

@@ -2,7 +2,7 @@
 
 from docclean.batch.run import PAGES_IN_DETAIL, Run
 from docclean.files import write_text
-from evaluation.report.html import keep_worst_previews, write_html
+from evaluation.report.html import LISTED, keep_worst_previews, write_html
 from evaluation.report.summary import PAGE_COLUMNS, Summary, headline_table, summarise, verdict
 from evaluation.tables import as_csv, as_markdown
 
@@ -28,6 +28,7 @@ def write_report(run: Run) -> Summary:
 
 def summary_markdown(summary: Summary) -> str:
     table = as_markdown(headline_table(summary.datasets))
-    return (
-        f"# What cleaning changed\n\n{verdict(summary.pages)}\n\n{table}\n{summary.this_run()} {summary.languages()}\n"
-    )
+    parts = ["# What cleaning changed", verdict(summary.pages), table, f"{summary.this_run()} {summary.languages()}"]
+    if len(summary.failures):
+        parts += ["## Failed files", as_markdown(summary.failures[:LISTED].rename(columns=str.capitalize))]
+    return "\n\n".join(part.strip() for part in parts) + "\n"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from docclean.access import Readers
 from docclean.batch import workers
-from docclean.batch.access import Readers
 from docclean.batch.clean_folder import clean_folder
 from docclean.batch.settings import Settings
 from docclean.errors import DamagedLedger, NoLocks, NotEnoughMemory, OutputError, SetupError

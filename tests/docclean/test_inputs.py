@@ -223,7 +223,7 @@ def test_the_layer_lies_on_skewed_words(batch):
 
 def test_hocr_boxes_are_in_the_pixels_of_the_page_as_it_came(batch):
     for name, box in [("plain.png", (112, 50, 212, 78)), ("sideways.png", (50, 588, 78, 688))]:
-        [word] = [span for span in ElementTree.parse(batch[0].hocr(name)).iter() if span.text == "tenant"]
+        [word] = [span for span in ElementTree.parse(batch[0].export(name, "hocr")).iter() if span.text == "tenant"]
         assert [int(side) for side in word.get("title").split(";")[0].split()[1:]] == pytest.approx(box, abs=10)
 
 

@@ -132,7 +132,8 @@ sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinf
 import numpy
 from docclean.ocr import rapid
 from tests.helpers import page
-print(rapid.engine().read_by_itself(numpy.asarray(page("harbour"))), *(name for name in sys.modules if "telemetry" in name))
+print(rapid.engine().read_by_itself(numpy.asarray(page("harbour"))))
+print(*(name for name in sys.modules if "telemetry" in name))
 """
 
 

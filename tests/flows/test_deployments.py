@@ -57,7 +57,7 @@ def served(tmp_path_factory):
 
 
 def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_file(served):
-    root, pasted, api, environment = served
+    root, pasted, api, _ = served
 
     def ended():
         query = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED"]}}}, "sort": "START_TIME_ASC"}
