@@ -71,7 +71,7 @@ def archive(inputs: Inputs) -> None:
 def _copy_page(ledger: Ledger, name: str, pages: int) -> None:
     for table, columns in (
         ("pages", "p.run, facts, truth, scores, concern"),
-        ("texts", "raw, cleaned, delivered, x''"),
+        ("texts", "raw, cleaned, delivered, IIF(d.name < '00400', layout, x'')"),
     ):
         for number in range(1, pages + 1):
             query = f"INSERT OR IGNORE INTO {table} SELECT d.name, ?, {columns} FROM documents d, {table} p"

@@ -44,7 +44,11 @@ def ocr(
         raise SetupError(f"{file} is a folder.", "Use `docclean run` for a folder.")
     if file != PIPE and not file.exists():
         raise SetupError(f"There is no file {file}.", "Check the path.")
-    format = format or ("pdf" if pdfa else "txt") if result == PIPE else check_target(result, format, file)
+    scan = _unlocked(Scan(file, password)) if file != PIPE and file.is_file() else None
+    if result == PIPE:
+        format = format or ("pdf" if pdfa else "txt")
+    else:
+        format = check_target(result, format, scan or Scan(file, password))
     if pdfa and format != "pdf":
         raise SetupError("--pdfa is for a PDF.", "Give a result that ends in .pdf.")
     with tempfile.TemporaryDirectory() as folder, progress_bar("pages") as show:
@@ -55,7 +59,7 @@ def ocr(
             if verbose:
                 say(f"Page {page.number}: {page.facts.steps()}", sys.stderr)
 
-        scan = _unlocked(Scan(file if file != PIPE and file.is_file() else _spooled(file, Path(folder)), password))
+        scan = scan or Scan(_spooled(file, Path(folder)), password)
         document = read_file(scan, pages, settings, slots, on_page)
         notes = document.save(written := Path(folder, "result") if result == PIPE else result, format, pdfa)
         if result == PIPE:
@@ -78,7 +82,7 @@ def _unlocked(scan: Scan) -> Scan:
         with scan.open():
             return scan
     except NeedsPassword:
-        if scan.password or sys.stdin.closed or not sys.stdin.isatty():
+        if scan.password or not sys.stdin.isatty():
             raise
         return Scan(scan.source, getpass.getpass("The PDF's password: "))
 

@@ -159,6 +159,10 @@ class Ledger:
         query = "SELECT raw, cleaned, delivered FROM texts WHERE name = ? AND number = ?"
         return Texts(*self.db.execute(query, [name, number]).fetchone())
 
+    def layout(self, name: str, number: int) -> bytes:
+        query = "SELECT layout FROM texts WHERE name = ? AND number = ?"
+        return bytes(self.db.execute(query, [name, number]).fetchone()[0])
+
     def unscored(self, name: str, truth: str) -> list[tuple[int, dict[str, Any]]]:
         """The number and facts of each page not yet scored against the truth with this signature."""
         rows = self.db.execute("SELECT number, facts FROM pages WHERE name = ? AND truth IS NOT ?", [name, truth])

@@ -29,6 +29,7 @@ from docclean.formats.png import page_png, thresholded
 from docclean.imaging.pixels import Pixels, turn
 from docclean.imaging.previews import previews
 from docclean.ocr import rapid
+from docclean.pipeline.cleaner import Cleaned
 from docclean.pipeline.loading import load_cleaner, page_reader
 from docclean.pipeline.page_reader import PageReader, timed
 from docclean.pipeline.record import PageRecord
@@ -155,7 +156,7 @@ def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: 
             _write_page(output.page(source.name, number), output, source, whole, restore(whole), input_bytes)
         if cleaned := result.cleaned:
             restored = reader.cleaner.finished(cleaned)
-            result.facts.ink_removed = _write_previews(output, pending, cleaned.upright, restored)
+            result.facts.ink_removed = _write_previews(output, pending, page, cleaned, restored)
             if job.settings.keep_pages and not whole:
                 _write_page(output.page(source.name, number), output, source, page, restored, input_bytes)
             if job.settings.show == "cleaned" and page.is_scan:
@@ -169,21 +170,24 @@ def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: 
     return PageRecord(number, result.facts, result.texts, result.layout.pack())
 
 
-def _write_previews(output: Output, page: PendingPage, before: Pixels, after: Pixels) -> float:
+def _write_previews(output: Output, pending: PendingPage, page: Page, cleaned: Cleaned, restored: Pixels) -> float:
     """Returns the share of the ink that cleaning removed."""
-    views, ink_removed = previews(before, after)
+    back = 0 if page.is_scan else -cleaned.geometry.turns  # a digital page is not turned for its pictures' sake
+    views, ink_removed = previews(turn(cleaned.upright, back), turn(restored, back), cleaned.geometry.em)
     for view, jpeg in views.items():
-        write_bytes(output.preview(page.source.name, page.number, view), jpeg, output.scratch, durable=False)
+        write_bytes(output.preview(pending.source.name, pending.number, view), jpeg, output.scratch, durable=False)
     return ink_removed
 
 
-def redraw_previews(job: Job, page: PendingPage) -> None:
+def redraw_previews(job: Job, pending: PendingPage) -> None:
     settings = job.settings.for_this_machine()
     cleaner = load_cleaner(settings.model, settings.device)
-    with one_document(page.source):
-        if (pixels := read_page(_open.of(page.source), page.number - 1).pixels) is not None:
-            cleaned = next(cleaner.each_cleaned([pixels]))
-            _write_previews(job.output, page, cleaned.upright, cleaner.finished(cleaned))
+    with one_document(pending.source):
+        page = read_page(_open.of(pending.source), pending.number - 1)
+        page = straightened(page, rapid.engine()) if settings.straighten else page
+        if page.pixels is not None:
+            cleaned = next(cleaner.each_cleaned([page.pixels]))
+            _write_previews(job.output, pending, page, cleaned, cleaner.finished(cleaned))
 
 
 def clean_pages(output: Output, settings: Settings, source: Source, numbers: range, splits: bool) -> dict[int, str]:

@@ -78,9 +78,9 @@ def write_searchable(document: PagedFile, pages: Iterable[Sheet], target: Path, 
     return notes + dropped
 
 
-def is_searchable_copy(path: Path) -> bool:
-    """Whether we wrote it. Of an encrypted file that cannot be told."""
-    with suppress(DoccleanError), open_document(path) as document:
+def is_searchable_copy(path: Path, password: str) -> bool:
+    """Whether we wrote it."""
+    with suppress(DoccleanError), open_document(path, password) as document:
         cover = document.cover if isinstance(document, Portfolio) else document
         return isinstance(cover, PdfFile) and cover.catalogue(OUR_MARK)
     return False

@@ -25,7 +25,7 @@ SIZE_PER_HEIGHT = 1.15  # a word's ink is less than an em high
 MOST_STEPPED = 4  # degrees
 # In ems. Poppler ends a line where its baseline has moved by half of one, and at a gap of about one.
 MOST_DRIFT, WIDEST_GAP = 0.45, 0.9
-MOST_SHIFT = 0.5
+MOST_SHIFT = 0.5  # off its print, at a line's end
 WIDE_SPACE = "\x01"  # extracts as two spaces, which Poppler keeps within its line
 TO_UNICODE = b"""/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 /CIDSystemInfo <</Registry (Adobe) /Ordering (UCS) /Supplement 0>> def /CMapName /Adobe-Identity-UCS def /CMapType 2 def
@@ -52,7 +52,12 @@ def _font_file() -> bytes:
     builder = FontBuilder(1000)
     builder.setupGlyphOrder(names)
     builder.setupCharacterMap({32: "blank"})
-    builder.setupGlyf({name: TTGlyphPen(None).glyph() for name in names})
+    # PDFium passes over text that has no extent, so the glyph is a diagonal that encloses nothing.
+    pen = TTGlyphPen(None)
+    pen.moveTo((0, ascent - 1000))
+    pen.lineTo((width, ascent))
+    pen.closePath()
+    builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "blank": pen.glyph()})
     builder.setupHorizontalMetrics(dict.fromkeys(names, (width, 0)))
     builder.setupHorizontalHeader(ascent=ascent, descent=ascent - 1000)
     builder.setupNameTable({"familyName": FONT_NAME, "styleName": "Regular"})

@@ -13,6 +13,7 @@ from docclean.text import Line, Reading, box_of, text_of
 PixelBox = tuple[int, int, int, int]
 """Left, top, right and bottom."""
 BLOCK_GAP = 1.4  # heights of a line; double spacing leaves a little less
+RARE = 2.3  # on the Zipf scale; misspellings such as "wellknown" lie below
 FIRST_HALF = re.compile(r"(.*?)([^\W\d_]+)[-‐¬\xad]")
 
 
@@ -102,12 +103,12 @@ def _goes_on(block: Reading, line: Line) -> bool:
 
 def _broken_words(block: Reading, language: str) -> Iterator[tuple[int, str]]:
     """The identity of each half, with the whole. The hyphen of 'well-known' stays."""
-    known = language if language in wordfreq.available_languages() else "en"
+    known = language if language in wordfreq.available_languages() and language not in ("ja", "ko", "zh") else "en"
     for line, following in zip(block, block[1:]):
         first, second = line[-1], following[0]
         if (start := FIRST_HALF.fullmatch(first.text)) and (end := re.match(r"[^\W\d_]+", second.text)):
-            common = wordfreq.get_frequency_dict(known)
-            joined, *halves = (word.casefold() in common for word in (start[2] + end[0], start[2], end[0]))
-            is_compound = (not joined and all(halves)) or (start[2][-1].islower() and end[0][0].isupper())
+            forms = start[2] + end[0], start[2], end[0]
+            joined, *halves = (wordfreq.zipf_frequency(form, known) for form in forms)
+            is_compound = joined < RARE < min(halves) or (start[2][-1].islower() and end[0][0].isupper())
             whole = first.text[:-1] + "-" * is_compound + second.text
             yield from ((id(first), whole), (id(second), whole))

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from docclean.ocr.alignment import Place, places
-from docclean.ocr.features import SECOND, Evidence, Features, differ_in_accents
+from docclean.ocr.alignment import Place
+from docclean.ocr.features import SECOND, Evidence, Features, has_more_accents
 from docclean.text import Word, overlap, tokens_of
 
 WEIGHTS = Path(__file__).with_name("chooser.safetensors")
@@ -36,7 +36,7 @@ def chances(rows: np.ndarray, weights: Weights) -> np.ndarray:
 
 def choose(evidence: Evidence, weights: Weights | None = None) -> list[Word]:
     """Each word's confidence is its chance of being right."""
-    found, features = places(evidence.readings, evidence.em), Features(evidence)
+    found, features = evidence.places(), Features(evidence)
     rows = np.array([row for place in found for row in features.of(place)], np.float32)
     odds = iter(chances(rows, weights or shipped()).tolist() if found else [])
     chosen = []
@@ -67,7 +67,7 @@ def _beyond_doubt(place: Place) -> list[str]:
         source
         for source in sure
         if sum(texts[other] == texts[source] for other in sure) > 1
-        and not differ_in_accents(texts[source], texts.get(SECOND, texts[source]))
+        and not has_more_accents(texts.get(SECOND, ""), texts[source])
     ]
     # Engines lose signs far more often than two of them invent the same one.
     signs = {source: Counter(tokens_of(texts[source])) for source in agreed}

@@ -13,12 +13,13 @@ from rapidfuzz import fuzz
 
 from docclean.imaging.lines import Strip
 from docclean.imaging.pixels import Pixels
-from docclean.ocr.alignment import Offer, Place
+from docclean.ocr.alignment import SIDEWAYS, Homes, Offer, Place, places
 from docclean.ocr.language import Language
-from docclean.text import Reading, Word, confidence_of, tokens_of, words_of
+from docclean.text import ALIKE, SURE, UNSPACED, Line, Reading, Word, confidence_of, tokens_of, words_of
 
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED = SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned"
 INK_CELL = 4  # pixels
+BEYOND_ASCII = re.compile("[\x80-\u2fff]")
 STROKED = str.maketrans("øØłŁđĐħıµμ", "oOlLdDhiuu")  # which Unicode does not take apart
 FIGURE = re.compile(r"[-+(<>$€£]{0,2}\d+([.,:/-]\d+)*[-%).,:]{0,2}")
 WORD = re.compile(r"\W{0,1}[^\W\d_]+(['’-][^\W\d_]+)?\W{0,2}")
@@ -35,6 +36,18 @@ class Evidence:
     em: float
     lettering: Pixels
     """Shrunk by INK_CELL."""
+
+    def places(self) -> list[Place]:
+        """Where the second engine has read a line that runs another way, Tesseract saw its letters on their side."""
+        homes = Homes(self.strips)
+        lines = (line for line in self.readings.get(SECOND, []) if len(line) > 1 and confidence_of(line) >= SURE)
+        turned = {homes.of(word) for line in lines for word in line if abs(word.angle) > SIDEWAYS} - {None}
+
+        def offered(source: str, line: Line) -> Line:
+            is_level = source in (RAW, CLEANED, TUNED)
+            return [word for word in line if not (turned and is_level and homes.of(word) in turned)]
+
+        return places({name: [offered(name, line) for line in each] for name, each in self.readings.items()}, self.em)
 
 
 class Features:
@@ -100,6 +113,8 @@ class Features:
             text[-1] in ".,",
             not text[0].isalnum(),
             _unaccented(text) != text,
+            bool(re.search(UNSPACED, text)),
+            not any(map(str.isalnum, text)),
             self._commonness(text),
             np.clip(math.log(max(word.height, 1) / em), -2, 2),
             np.clip(math.log(max(word.width, 1) / length / em), -3, 1) + 1,
@@ -129,13 +144,14 @@ class Features:
         return float(total / max((right - left) * (bottom - top), 1))
 
 
-RIVAL_FEATURES = 14
+RIVAL_FEATURES = 16
 
 
 def _against(word: Word, ours: list[str], rival: list[Offer], theirs: list[str]) -> list[float]:
     tokens, (our_text, their_text) = tokens_of(word.text), ("".join(each) for each in (ours, theirs))
     shared = sum(token in theirs for token in tokens) / max(len(tokens), 1)
     our_letters, their_letters = ("".join(filter(str.isalnum, text)) for text in (our_text, their_text))
+    rival_text = "".join(offer.word.text for offer in rival)
     doubt = _scales(min(offer.word.confidence for offer in rival))
     return [
         ours == theirs,
@@ -148,6 +164,8 @@ def _against(word: Word, ours: list[str], rival: list[Offer], theirs: list[str])
         np.clip(math.log((len(our_text) + 1) / (len(their_text) + 1)), -1, 1),
         our_letters != their_letters and _unaccented(our_letters) == _unaccented(their_letters),
         _unaccented(their_text) != their_text,
+        has_more_accents(word.text, rival_text) - has_more_accents(rival_text, word.text),
+        rival[0].line_confidence / 100,
         *doubt,
     ]
 
@@ -166,5 +184,6 @@ def _unaccented(text: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def differ_in_accents(one: str, other: str) -> bool:
-    return one != other and _unaccented(one) == _unaccented(other)
+def has_more_accents(one: str, other: str) -> bool:
+    """Or more signs from beyond ASCII. Tesseract has few of either in any one language."""
+    return len(BEYOND_ASCII.findall(one.translate(ALIKE))) > len(BEYOND_ASCII.findall(other.translate(ALIKE)))

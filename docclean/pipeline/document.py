@@ -17,7 +17,7 @@ from docclean.formats.exports import exported
 from docclean.formats.image_file import ImageList
 from docclean.formats.layout import PageLayout
 from docclean.formats.searchable import is_searchable_copy, write_searchable
-from docclean.formats.suffixes import RESULT_SUFFIXES, Format
+from docclean.formats.suffixes import RESULT_SUFFIXES, SUFFIXES, Format
 from docclean.formats.transcript import TextPage, transcribe
 from docclean.pipeline.record import Facts
 
@@ -85,7 +85,7 @@ class Document:
     def save(self, path: str | Path, format: Format | None = None, pdfa: bool = False) -> list[str]:
         """The extension picks the format, unless one is given. Returns anything that the user should know."""
         path, source, notes = Path(path).expanduser(), self._scan.source, []
-        format = check_target(path, format, source if isinstance(source, Path) else None)
+        format = check_target(path, format, self._scan)
         try:
             with atomic(path.resolve()) as partial:
                 partial.touch()
@@ -109,14 +109,15 @@ class Document:
             return write_searchable(file, sheets, path, pdfa)
 
 
-def check_target(path: Path, format: Format | None, source: Path | None) -> Format:
+def check_target(path: Path, format: Format | None, scan: Scan) -> Format:
     """Returns the format. `ocr *.pdf` in a folder of two scans must not cost the second."""
     if path.is_dir() or not (format := format or RESULT_SUFFIXES.get(path.suffix.lower())):
         raise SetupError(f"{path} names no result.", f"Give a file that ends in one of {', '.join(RESULT_SUFFIXES)}.")
-    if path.exists() and source and source.exists() and path.samefile(source):
+    if path.exists() and isinstance(source := scan.source, Path) and source.exists() and path.samefile(source):
         raise SetupError(f"{path} is the input, which is never changed.", "Give the result another name.")
     if path.exists() and not path.is_file():
         raise SetupError(f"{path} is not a file.", "Give - to write to a pipe.")
-    if path.exists() and path.stat().st_size and path.suffix.lower() == ".pdf" and not is_searchable_copy(path):
+    could_be_scan = path.exists() and path.stat().st_size and path.suffix.lower() in SUFFIXES
+    if could_be_scan and not is_searchable_copy(path, scan.password):
         raise OutputError(f"{path} is in the way: docclean did not write it.", "Move it away, or give another name.")
     return format

@@ -10,7 +10,7 @@ import torch
 from rapidfuzz import fuzz
 from torch.nn import functional as F
 
-from docclean.ocr.alignment import Homes, Place, places
+from docclean.ocr.alignment import Homes, Place
 from docclean.ocr.chooser import Weights
 from docclean.ocr.features import RAW, Evidence, Features
 from docclean.text import SURE, folded, tokens_of
@@ -31,7 +31,7 @@ def examples(evidence: Evidence, truth: str, is_complete: bool) -> Examples:
     )
     for heard in (evidence, quick):
         features = Features(heard)
-        for place, known in _with_truth(heard, " ".join(folded(truth.replace("\n", " \n")).split())):
+        for place, known in _with_truth(heard, truth):
             words = [offer.word for offers in place.values() for offer in offers]
             shares = [_share_right(word.text, known) for word in words]
             is_omitted = max(shares) < 1 and sum(word.confidence >= SURE for word in words) > 1
@@ -49,10 +49,13 @@ def _share_right(text: str, known: Counter[str]) -> float:
 def _with_truth(evidence: Evidence, truth: str) -> Iterator[tuple[Place, Counter[str]]]:
     """Each place, with the tokens of the truth around its line."""
     homes, lines = Homes(evidence.strips), dict[int | None, list[Place]]()
-    for place in places(evidence.readings, evidence.em):
+    cells = [token for line in truth.splitlines() if len(line) < SHORTEST_LINE for token in tokens_of(line)]
+    truth = " ".join(folded(truth.replace("\n", " \n")).split())
+    for place in evidence.places():
         lines.setdefault(homes.of(next(iter(place.values()))[0].word), []).append(place)
     page = Counter(tokens_of(truth))
     in_words = Counter({token: count for token, count in page.items() if token[0].isalnum()})
+    standing_alone = Counter([*cells, *(token for token in in_words if len(token) > 1 or token.isdigit())])
     for home, line in lines.items():
         line.sort(key=lambda place: next(iter(place.values()))[0].word.box[0])
         sources = {source for place in line for source in place}
@@ -71,7 +74,7 @@ def _with_truth(evidence: Evidence, truth: str) -> Iterator[tuple[Place, Counter
             )
             known = Counter(tokens_of(truth[start : stop if stop > 0 else None]))
             if slack == 1:
-                known |= Counter({token: 1 for token in in_words if len(token) > 1})
+                known |= standing_alone
         yield from ((place, known) for place in line)
 
 

@@ -15,7 +15,7 @@ from docclean.training.damage import Damage
 from docclean.training.typeset import HIGHLIGHTERS, PALE_INKS
 
 WIDTH, HEIGHT = 1280, 640
-LANGUAGES = {"en": 16, "de": 2, "fr": 2, "es": 1, "pt": 1, "sv": 1}
+LANGUAGES = {"en": 16, "de": 2, "fr": 2, "es": 1, "pt": 1, "sv": 1, "da": 1}
 
 
 def typeset_page(random: Random) -> tuple[Pixels, str]:
@@ -98,12 +98,17 @@ def _commonest(language: str) -> list[str]:
     return wordfreq.top_n_list(language, 25_000, "small")
 
 
+@functools.cache
+def _accented(language: str) -> list[str]:
+    return [word for word in _commonest(language) if not word.isascii()]
+
+
 def _words(random: Random, language: str) -> Iterator[str]:
     """About as frequent as they are in the language, with names from others among them."""
     while True:
-        is_name = random.random() < 0.05
-        common = _commonest(random.choice(list(LANGUAGES)) if is_name else language)
-        word = common[int(len(common) ** random.uniform(0.7 * is_name, 1)) - 1]
+        is_name = random.random() < 0.08
+        common = _accented(random.choice(list(LANGUAGES)[1:])) if is_name else _commonest(language)
+        word = common[int(len(common) ** random.uniform(0.5 * is_name, 1)) - 1]
         word = word.capitalize() if is_name or random.random() < 0.12 else word
         if random.random() < 0.04:
             word = random.choice(["({})", '"{}"', "{}®", "{}™", "{}'s", "[{}]", "{}*"]).format(word)

@@ -14,7 +14,7 @@ from docclean.batch.output import Output
 from docclean.child import ChildDied
 from docclean.errors import BadDocument, SetupError, TransientError
 from evaluation.paper.datasets import Sample, find_samples
-from evaluation.paper.results import Table, tables_of
+from evaluation.paper.results import Table, conclusion, tables_of
 from evaluation.paper.settings import EvaluationSettings
 from evaluation.report.html import templates
 from evaluation.tables import as_csv, as_latex, as_markdown
@@ -56,7 +56,6 @@ def compare(
             write_text(target / f"{table.name}.csv", as_csv(table.figures))
             write_text(target / f"{table.name}.md", as_markdown(table.shown))
             write_text(target / f"{table.name}.tex", as_latex(table.shown))
-        write_text(
-            target / "index.html", templates.get_template("comparison.html").render(tables=tables, figures=figures)
-        )
+        page = templates.get_template("comparison.html")
+        write_text(target / "index.html", page.render(conclusion=conclusion(tables), tables=tables, figures=figures))
     return tables, left_out

@@ -57,6 +57,11 @@ def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
         return table.sort_values("dataset", kind="stable", ignore_index=True)
 
     rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", *F1_COUNTS], sort=False))
+    if len(part := rows[rows["right"].notna()]):
+        part = part.assign(error=word_error(*(part[name].to_numpy() for name in F1_COUNTS)))
+        page = ["dataset", "file", "page"]
+        part = part.merge(part.loc[part["system"] == "raw", [*page, "error"]], on=page, suffixes=("", "_raw"))
+        yield Table("truth", "Error against truth", by_system(part, _truth_figures))
     if len(part := rows[rows["deterioration"].notna() & (rows["system"] != "original")]):
         table = by_system(
             part, lambda pages: _paper_figures(pages, "deterioration") | with_interval("PSNR, dB", pages[["psnr"]])
@@ -64,12 +69,17 @@ def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
         yield Table("table2", "Table 2: deterioration against the clean original", table, systems_across=True)
     if len(part := rows[rows["improvement"].notna() & (rows["system"] != "raw")]):
         table = by_system(part, lambda pages: _paper_figures(pages, "improvement"))
-        yield Table("table3", "Table 3: improvement, which is change from the raw reading", table, systems_across=True)
-    if len(part := rows[rows["right"].notna()]):
-        part = part.assign(error=word_error(*(part[name].to_numpy() for name in F1_COUNTS)))
-        page = ["dataset", "file", "page"]
-        part = part.merge(part.loc[part["system"] == "raw", [*page, "error"]], on=page, suffixes=("", "_raw"))
-        yield Table("truth", "Error against truth", by_system(part, _truth_figures))
+        yield Table("table3", "Table 3: improvement, which is any change from raw", table, systems_across=True)
+
+
+def conclusion(tables: list[Table]) -> str:
+    """By the mean over datasets, among the rows that every dataset has."""
+    if (truth := next((table.figures for table in tables if table.name == "truth"), None)) is None:
+        return "No page has truth, so these tables show how much each system changes, and not which is right."
+    errors = truth.pivot(index="system", columns="dataset", values="word error %").dropna().mean(axis=1)
+    others = errors.drop(["raw", "original"], errors="ignore").sort_values()
+    ranked = ", then ".join(f"{name} with {error:.1f}%" for name, error in others[:2].items())
+    return f"Tesseract alone has a word error of {errors['raw']:.1f}%. The least among the others: {ranked}."
 
 
 def _paper_figures(pages: pd.DataFrame, measure: str) -> dict[str, float]:

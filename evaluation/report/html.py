@@ -1,33 +1,48 @@
 """The HTML report. It opens from the folder with no server, and only its search index grows with the pages."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from rapidfuzz.distance import Levenshtein
 
+from docclean.batch.find import dataset_of
 from docclean.batch.ledger import Ledger
-from docclean.batch.output import Output, page_tag, pdf_name, tag_of
+from docclean.batch.output import Output, output_name, page_tag, pdf_name, tag_of
 from docclean.batch.run import PAGES_IN_DETAIL
 from docclean.files import write_text
-from evaluation.report.summary import NEEDS_A_PERSON, Summary, headline_table, verdict
-from evaluation.tables import cell, cells
+from docclean.formats.layout import PageLayout
+from evaluation.report.page_text import marked_lines, word_diff
+from evaluation.report.summary import HEADINGS, Summary, headline_table, made_worse, to_check, verdict
+from evaluation.tables import MISSING, cell, cells
 
 LISTED = 200
 PLOTTED_DATASETS = 12
-MAX_DIFF_WORDS = 5000
 BIN_EDGES = [0, 2, 5, 10, 20, 40, np.inf]
 LISTED_FIGURES = ["delivered_word_error", "confidence", "mismatch"]
+DAMAGE = {"salt_pepper": "speckle", "fade": "fading"}
+KINDS = {
+    "scan": "scan",
+    "mixed": "digital, with pictures that were read",
+    "digital": "digital",
+    "blank": "blank",
+    "unread": "marks, but no legible word",
+    "failed": "failed",
+}
+
+
+def damage_in_words(names: str) -> str:
+    return ", ".join(DAMAGE.get(name, name) for name in names.split(", "))
+
 
 templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-templates.filters |= {"cell": cell, "cells": cells, "tag": tag_of}
+templates.filters |= {"cell": cell, "cells": cells, "tag": tag_of, "damage": damage_in_words}
+templates.globals |= {"kinds": KINDS, "capitalised": str.capitalize}
 
 
 def write_html(summary: Summary, ledger: Ledger, output: Output) -> None:
@@ -44,36 +59,34 @@ def write_html(summary: Summary, ledger: Ledger, output: Output) -> None:
     worst = pages[:PAGES_IN_DETAIL].to_dict("records")
     for rank, page in enumerate(worst):
         name, number, texts = page["file"], page["page"], ledger.texts(page["file"], page["page"])
+        lines = marked_lines(PageLayout.unpack(ledger.layout(name, number)))
         render(
             page["link"],
             "page.html",
             page=page,
             pdf=_pdf_link(name, number),
+            text_file=f"../text/{quote(output_name(name))}.txt",
+            lines=lines,
+            marks=[mark for line in lines for _, mark in line if mark],
             preview=page_tag(name, number) if output.preview(name, number, "removed").exists() else None,
             compared=texts.raw is not None,
-            diff=word_diff(texts.delivered if texts.raw is None else texts.raw, texts.delivered),
+            diff=word_diff(texts.raw or "", texts.delivered),
             worse=worst[rank - 1]["link"] if rank else None,
             better=worst[rank + 1]["link"] if rank + 1 < len(worst) else None,
         )
-    table, rows = headline_table(summary.datasets), _rows(pages)
-    write("pages.js", f"showPages({json.dumps(rows, separators=(',', ':'))})")
+    table, rows, failed = _delivered_first(headline_table(summary.datasets)), _rows(pages), _failed_rows(summary)
+    write("pages.js", f"showPages({json.dumps(failed + rows, separators=(',', ':'))})")
+
+    def overview(name: str, part: pd.DataFrame, **values: Any) -> None:
+        listed, about = [rows[index] for index in part.index[:LISTED]], {"verdict": verdict(part), "total": len(part)}
+        render(name, "overview.html", rows=listed, worse=made_worse(part).any(), plots=_plots(part), **about, **values)
+
     for position, (dataset, part) in enumerate(pages.groupby("dataset")):
-        listed = [rows[index] for index in part.index[:LISTED]]
-        overview: dict[str, Any] = {
-            "verdict": verdict(part),
-            "table": table[position : position + 1],
-            "plots": _plots(part),
-        }
-        render(
-            f"datasets/{tag_of(str(dataset))}.html",
-            "overview.html",
-            dataset=dataset,
-            rows=listed,
-            total=len(part),
-            **overview,
-        )
-    overview = {"verdict": verdict(pages), "table": table, "plots": _plots(pages), "summary": summary}
-    render("index.html", "overview.html", dataset=None, rows=rows[:LISTED], total=len(pages), **overview)
+        own_row, within = table[position : position + 1], f"?{urlencode({'dataset': dataset})}"
+        overview(f"datasets/{tag_of(str(dataset))}.html", part, dataset=dataset, table=own_row, within=within)
+    failures = summary.failures.assign(new=summary.failures["new"].map({True: "New", False: "Reported before"}))
+    failures = failures.rename(columns={"new": "status"})
+    overview("index.html", pages, dataset=None, table=table, within="", summary=summary, failures=failures)
     for folder in ("pages", "datasets"):
         for stale in set((output.report / folder).glob("[0-9a-f]" * 16 + "*.html")) - written:
             stale.unlink()
@@ -85,6 +98,21 @@ def keep_worst_previews(worst: list[tuple[str, int]], output: Output, older_than
     for picture in output.previews.glob("[0-9a-f]" * 16 + "-*.jpg"):
         if picture.name.rpartition("-")[0] not in kept and picture.stat().st_mtime < older_than:
             picture.unlink()
+
+
+def _delivered_first(table: pd.DataFrame) -> pd.DataFrame:
+    """So that a narrow screen shows it."""
+    first = [
+        name for name in ("Dataset", HEADINGS["delivered_word_error"], HEADINGS["raw_word_error"]) if name in table
+    ]
+    return table[[*first, *table.columns.drop(first)]]
+
+
+def _failed_rows(summary: Summary) -> list[list[Any]]:
+    return [
+        ["index.html#failures", dataset_of(name), "cf", name, *[MISSING] * 4, "", f"failed: {cause}"]
+        for name, cause in zip(summary.failures["file"], summary.failures["cause"])
+    ]
 
 
 def _pdf_link(name: str, number: int) -> str:
@@ -101,15 +129,19 @@ def _links(pages: pd.DataFrame) -> list[str]:
 def _rows(pages: pd.DataFrame) -> list[list[Any]]:
     """For each page: its link, its dataset, the filters it passes, and then the cells that are shown."""
     passes = {
-        "c": pages["concern"] >= NEEDS_A_PERSON,
+        "c": to_check(pages),
+        "h": made_worse(pages),
+        "u": pages["kind"] == "unread",
+        "f": pages["flags"] != "",
         "r": pages["this_run"],
         "w": pages["damage"].astype(str).str.contains("watermark"),
         "b": pages["kind"] == "blank",
     }
     filters = ["".join(letter for letter, passed in zip(passes, row) if passed) for row in zip(*passes.values())]
     figures = (pages[name].map(cell) for name in LISTED_FIGURES)
-    remarks = pages["flags"].where(pages["flags"] != "", pages["kind"].replace("scan", ""))
-    columns = pages["link"], pages["dataset"], filters, pages["file"], pages["page"], *figures, pages["damage"], remarks
+    remarks = pages["flags"].where(pages["flags"] != "", pages["kind"].map(KINDS | {"scan": ""}))
+    damage = pages["damage"].map(damage_in_words)
+    columns = pages["link"], pages["dataset"], filters, pages["file"], pages["page"], *figures, damage, remarks
     return [list(row) for row in zip(*columns)]
 
 
@@ -129,18 +161,3 @@ def _plots(pages: pd.DataFrame) -> list[dict[str, Any]]:
                 {"dataset": dataset, "measure": measure, "labels": labels, "series": series, "tallest": tallest}
             )
     return plots
-
-
-def word_diff(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """Stretches of text, each marked 'same', 'del' or 'ins'. Line breaks follow `after`."""
-    old = before.split()[:MAX_DIFF_WORDS]
-    new = [word + end for line in after.splitlines() for word, end in _with_ends(line.split())][:MAX_DIFF_WORDS]
-    for change in Levenshtein.opcodes(old, [word[:-1] for word in new]):
-        if change.tag in ("replace", "delete"):
-            yield "del", " ".join(old[change.src_start : change.src_end]) + " "
-        if change.tag != "delete":
-            yield "same" if change.tag == "equal" else "ins", "".join(new[change.dest_start : change.dest_end])
-
-
-def _with_ends(words: list[str]) -> Iterator[tuple[str, str]]:
-    return zip(words, " " * (len(words) - 1) + "\n")

@@ -1,18 +1,22 @@
 """What a run's report says, as tables: pages, datasets, failures and notes."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
 
 import pandas as pd
 
 from docclean.batch.find import dataset_of
 from docclean.batch.run import Run
+from docclean.batch.settings import Settings
 from docclean.damage_kinds import KINDS
 from docclean.errors import LESS_MEMORY, SOME_FILES_FAILED, NotEnoughMemory
 from evaluation.metrics import TruthCounts, word_error
 from evaluation.scoring import READINGS, score_document
 
 NOTED = "waiting", "skipped", "left over", "pruned"
-WORSE_BY = 2  # points of word error
+WORSE_BY, NO_CHANGE = 2, 0.05  # points of word error, for a page and for a dataset
+NAMED = 10  # datasets in a sentence
 NEEDS_A_PERSON = 10  # concern: wrong words in a hundred
 DAMAGE_FOUND = 0.1  # share of the inked area
 CONFIDENCES = ["confidence", "raw_confidence", "cleaned_confidence"]
@@ -44,6 +48,8 @@ class Summary:
     failures: pd.DataFrame
     notes: pd.DataFrame
     """Files that were skipped, left for the next run, or done with something to say."""
+    about: str
+    """When the run was, and its settings."""
 
     @property
     def new_failures(self) -> int:
@@ -104,7 +110,25 @@ def summarise(run: Run) -> Summary:
         .astype({"new": bool})
         .sort_values(["new", "file"], ascending=[False, True]),
         pd.DataFrame(notes, columns=["file", "status", "note"]),
+        _about(run.job.settings),
     )
+
+
+def _about(settings: Settings) -> str:
+    options = (
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}{'' if isinstance(value, bool) else f' {value}'}"
+        for name, value in settings.model_dump(exclude_defaults=True).items()
+    )
+    when = datetime.now().astimezone().strftime("%Y-%m-%d at %H:%M %Z")
+    return f"Run on {when} by docclean {version('docclean')}, with {' '.join(options) or 'the default settings'}."
+
+
+def made_worse(pages: pd.DataFrame) -> pd.Series:
+    return pages["delivered_word_error"] - pages["raw_word_error"] > WORSE_BY
+
+
+def to_check(pages: pd.DataFrame) -> pd.Series:
+    return (pages["concern"] >= NEEDS_A_PERSON) | made_worse(pages)
 
 
 def _pages(rows: list[dict], run: int) -> pd.DataFrame:
@@ -139,7 +163,7 @@ def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
         "files": pages["file"].nunique(),
         "pages": len(pages),
         "pages_this_run": int(pages["this_run"].sum()),
-        "pages_to_check": int((pages["concern"] >= NEEDS_A_PERSON).sum()),
+        "pages_to_check": int(to_check(pages).sum()),
         **{f"mismatch_{name}": value for name, value in spread(scans["mismatch"]).items()},
         **{name: scans[CONFIDENCES].dropna()[name].mean() for name in CONFIDENCES[1:]},
         "pages_with_truth": int(pages["delivered_right"].count()),
@@ -160,8 +184,8 @@ def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
     for reading in READINGS:
         counts = (pages[f"{reading}_{name}_tokens"].sum() for name in ("right", "found", "wanted"))
         errors[f"{reading}_token_error"] = None if row[f"{reading}_word_error"] is None else float(word_error(*counts))
-    harm = (pages["delivered_word_error"] - pages["raw_word_error"]).dropna()
-    return row | {"pages_worse": None if row["raw_word_error"] is None else 100 * (harm > WORSE_BY).mean()} | errors
+    worse = 100 * made_worse(pages).sum() / max(pages["raw_word_error"].count(), 1)
+    return row | {"pages_worse": None if row["raw_word_error"] is None else worse} | errors
 
 
 def verdict(pages: pd.DataFrame) -> str:
@@ -172,7 +196,9 @@ def verdict(pages: pd.DataFrame) -> str:
     raw, delivered = row["raw_word_error"], row["delivered_word_error"]
     with_truth = f"on the {counted(int(row['pages_with_truth'] or 0), 'page')} with truth"
     if raw is not None and delivered is not None:
-        answer = "helped" if delivered < raw - 0.05 else "hurt" if delivered > raw + 0.05 else "made no difference"
+        answer = (
+            "helped" if delivered < raw - NO_CHANGE else "hurt" if delivered > raw + NO_CHANGE else "made no difference"
+        )
         answer = f"Cleaning {answer}: word error went from {raw:.1f}% to {delivered:.1f}% {with_truth}."
     elif delivered is not None:
         answer = f"Word error is {delivered:.1f}% {with_truth}; the raw pages were not all read for comparison."
@@ -184,7 +210,21 @@ def verdict(pages: pd.DataFrame) -> str:
         )
     else:
         answer = "There are too few raw readings of scanned text to compare with."
-    return f"{answer} Worth a look: {row['pages_to_check']:,} of {counted(len(pages), 'page')}."
+    worse = f", with {made_worse(pages).sum():,} made worse" if made_worse(pages).any() else ""
+    look = f"Worth a look: {row['pages_to_check']:,} of {counted(len(pages), 'page')}{worse}."
+    return " ".join(filter(None, [answer, _datasets_made_worse(pages), look]))
+
+
+def _datasets_made_worse(pages: pd.DataFrame) -> str:
+    total = pages.dropna(subset="raw_right").groupby("dataset")[COUNTS].sum()
+    raw, delivered = (
+        word_error(*(total[f"{reading}_{name}"].to_numpy() for name in ("right", "found", "wanted")))
+        for reading in ("raw", "delivered")
+    )
+    changes = zip(total.index, raw, delivered)
+    worse = [f"{name} ({before:.1f}% to {after:.1f}%)" for name, before, after in changes if after > before + NO_CHANGE]
+    more = f" and {len(worse) - NAMED} more" if len(worse) > NAMED else ""
+    return f"It got worse on {', '.join(worse[:NAMED])}{more}." if worse and len(total) > 1 else ""
 
 
 HEADINGS = {
@@ -199,8 +239,8 @@ HEADINGS = {
     "pages_worse": "Pages worse %",
     "mismatch_mean": "Mismatch, mean %",
     "mismatch_max": "Mismatch, max %",
-    "mismatch_above_5": "Pages above 5%",
-    "mismatch_above_10": "Pages above 10%",
+    "mismatch_above_5": "Mismatch over 5, % of pages",
+    "mismatch_above_10": "Mismatch over 10, % of pages",
 }
 
 

@@ -120,7 +120,9 @@ FILES = {
     "old.pdf": old_layer_and_stamp(),
     "bad-page.pdf": with_bad_picture(lambda jpeg: bytes(len(jpeg))),
     "short-page.pdf": with_bad_picture(lambda jpeg: jpeg[: len(jpeg) // 3]),
-    "bad-frame.tif": encoded(SHEETS[0], "TIFF", save_all=True, append_images=SHEETS[1:])[:-40_000],
+    "bad-frame.tif": encoded(SHEETS[0].copy(), "TIFF", save_all=True, append_images=[s.copy() for s in SHEETS[1:]])[
+        :-40_000
+    ],
     "cut-save.pdf": scan_pdf(PAGE).tobytes() + b"\n9 0 obj\n<</Type/Page",
     "white-is-zero.tif": encoded(
         Image.fromarray(~(np.asarray(PAGE).astype(np.uint16) * 257)), "TIFF", tiffinfo={262: 0}

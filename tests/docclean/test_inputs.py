@@ -218,7 +218,8 @@ def test_the_output_is_upright_and_a_search_finds_a_word_where_it_is_printed(bat
 def test_the_layer_lies_on_skewed_words(batch):
     sheet = pdf(batch, "skewed.png")[0]
     first, last = (sheet.search_for(word)[0] for word in ("and", "locked"))
-    assert np.degrees(np.arctan2(first.y1 - last.y1, last.x0 - first.x0)) == pytest.approx(4, abs=0.7)
+    rise = np.tan(np.radians(4)) * ((last.x0 + last.x1) - (first.x0 + first.x1)) / 2
+    assert 0 < first.y1 - last.y1 == pytest.approx(rise, abs=first.height / 2)
 
 
 def test_hocr_boxes_are_in_the_pixels_of_the_page_as_it_came(batch):

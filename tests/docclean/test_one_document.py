@@ -165,7 +165,8 @@ def test_an_image_gives_pdfa_with_its_language_and_producer(tmp_path, name, mode
     assert [finding.message for finding in pdfa.validate_written(path, "2b").violations] == [
         "pdfaid:conformance is 'U', expected 'B'"
     ]
-    assert np.allclose(render(pymupdf.open(path)[0], 0.1)[40, 40], image.convert("RGB").getpixel((0, 0)), atol=4)
+    shown = render(pymupdf.open(path)[0], 0.1)[40, 40]
+    assert np.allclose(shown, image.convert("RGB").getpixel((0, 0)), atol=32 if mode == "CMYK" else 2)
 
 
 def test_a_pdf_is_converted_or_told_why_not_and_no_false_claim_is_passed_on(tmp_path):

@@ -28,7 +28,7 @@ def test_mismatch_is_edits_over_the_words_of_the_reference():
 
 def test_a_worked_example_against_truth():
     counts = count_against("Total 41.50 due", "total 47.50")
-    assert counts == TruthCounts(2, 3, 4, 2, 2, 3, 5, 15)
+    assert counts == TruthCounts(2, 3, 4, 2, 2, 3, 5, 15, 1, 2, 3)
     assert word_error(*counts[:3]) == pytest.approx(100 * (1 - 4 / 7))
 
 
