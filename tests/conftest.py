@@ -16,7 +16,7 @@ torch.set_num_threads(1)
 PREFECT_HOME = tempfile.TemporaryDirectory()
 for name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[name]
-os.environ["PREFECT_HOME"] = PREFECT_HOME.name
+os.environ["PREFECT_HOME"] = os.environ["XDG_STATE_HOME"] = PREFECT_HOME.name
 
 
 @pytest.fixture(scope="session")

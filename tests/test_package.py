@@ -1,4 +1,5 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,16 @@ from tests.helpers import ROOT
 
 LAYERS = ["docclean", "evaluation", "flows"]
 NOT_ON_A_BARE_GPU_MACHINE = {"prefect", "pymupdf", "pytesseract", "tesserocr"}
+
+
+ROOMS = ["imaging", "formats", "model", "cleaning", "ocr", "pipeline", "batch", "training"]
+
+
+@pytest.mark.parametrize("room", ROOMS)
+def test_imports_run_downward_within_the_library(room):
+    for path in (ROOT / "docclean" / room).rglob("*.py"):
+        used = set(re.findall(r"from docclean\.(\w+)", path.read_text()))
+        assert not used & set(ROOMS[ROOMS.index(room) + 1 :]), path
 
 
 def test_imports_run_downward_and_only_flows_know_prefect():

@@ -22,6 +22,7 @@ def clean_folder(
     output, done, slots = Output(target), 0, settings.workers or workers.usable_cores()
     with claimed(source, output) as listing:
         failures, ranges = dict(listing.unreadable), list[tuple[Source, range]]()
+        slots = workers.processes_for(settings, slots)
         with workers.threads(slots) as pool:
             for document in listing.sources:
                 try:

@@ -24,6 +24,7 @@ def read_file(
                 return [result for number in shard for result in read([number])]
             return [PageResult(shard[0], Facts("failed", flags=[f"It stopped its worker ({death})."]), None)]
 
+    slots = workers.processes_for(settings, slots)
     with workers.threads(slots) as pool:
         for shard in pool.map(read, cut_shards(numbers, slots)):
             results += shard

@@ -23,7 +23,6 @@ from docclean.errors import (
     LESS_MEMORY,
     BadDocument,
     DoccleanError,
-    NotEnoughMemory,
     StillChanging,
     TransientError,
     UnreadableFile,
@@ -34,7 +33,6 @@ from docclean.pipeline.record import Facts, PageRecord, Texts
 
 ShardResult = list[PageRecord | DoccleanError]
 ATTEMPTS = 2
-GPU_PROCESSES = 2  # each holds a copy of the model and its activations; their threads keep Tesseract fed
 HUNG_AFTER_SECONDS = 3600
 MAX_WRITERS = 2
 PAGES_IN_DETAIL = 400  # the worst, which the report shows with their pictures
@@ -84,8 +82,9 @@ class Run:
         self.waiting = plan.still_changing(list(pending))
         pending = {source: valid for source, valid in pending.items() if source.name not in self.waiting}
         with workers.threads(self.slots) as pool:
-            if pending and self._prepare() == "cuda" and self.slots > GPU_PROCESSES:
-                self.job, self.slots = replace(self.job, threads=-(-self.slots // GPU_PROCESSES)), GPU_PROCESSES
+            if pending:  # where processes are few, their threads keep Tesseract fed
+                processes = workers.processes_for(self.job.settings.for_this_machine(), self.slots)
+                self.job, self.slots = replace(self.job, threads=-(-self.slots // processes)), processes
             pages = [page for source, valid in pending.items() for page in self._open(source, valid)]
             self.ledger.commit()
             self._total = len(pages)
@@ -129,15 +128,6 @@ class Run:
             page for page in cleaned if not all(self.job.output.preview(*page[:2], view).exists() for view in VIEWS)
         ]
         list(pool.map(lambda page: redraw(*page[:2]), missing))
-
-    def _prepare(self) -> str:
-        """The kind of device."""
-        try:
-            return str(workers.call("docclean.batch.work:prepare", self.job.settings.for_this_machine()))
-        except ChildDied as error:
-            raise NotEnoughMemory(
-                f"A worker died loading the model ({error}), most likely for lack of memory."
-            ) from error
 
     def _unsettled(self) -> dict[Source, Entry | None]:
         """The files with work left, each with its entry if that is still valid."""

@@ -40,8 +40,8 @@ CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
 
 def prepare(settings: ReadingSettings) -> str:
-    """Load the model, so that a fault in the set-up shows before any work. Returns the kind of device."""
-    return page_reader(settings).cleaner.device.type
+    """Load the model, and return the kind of its device."""
+    return load_cleaner(settings.model, settings.device).device.type
 
 
 def warm_up(settings: ReadingSettings) -> None:

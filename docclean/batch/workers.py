@@ -14,6 +14,7 @@ from docclean.errors import DoccleanError, NotEnoughMemory, TransientError, is_o
 from docclean.imports import quick_imports
 from docclean.pipeline.settings import ReadingSettings
 
+GPU_PROCESSES = 2  # each holds a copy of the model and its activations
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -35,6 +36,14 @@ _warming: list[threading.Thread] = []
 
 def usable_cores() -> int:
     return os.process_cpu_count() or 1
+
+
+def processes_for(settings: ReadingSettings, wanted: int) -> int:
+    """Loads the model, so that a fault in the set-up shows before any work."""
+    try:
+        return min(wanted, GPU_PROCESSES) if call("docclean.batch.work:prepare", settings) == "cuda" else wanted
+    except ChildDied as error:
+        raise NotEnoughMemory(f"A worker died loading the model ({error}), most likely for lack of memory.") from error
 
 
 def call(function: str, *arguments: Any, timeout: float | None = None) -> Any:

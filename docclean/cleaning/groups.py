@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
 def in_groups[Item](items: Iterable[Item], size: Callable[[Item], float], enough: float) -> Iterator[list[Item]]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +20,7 @@ from docclean.cleaning.finishing import without_traces
 from docclean.cleaning.groups import in_threads
 from docclean.cleaning.tiling import WHITE, Tile, all_cells, inked_cells, plan_patches, plan_tiles
 from docclean.damage_kinds import KINDS
+from docclean.errors import is_out_of_memory
 from docclean.imaging.pixels import Pixels, to_grey
 from docclean.model.int8 import quantise
 from docclean.model.network import PATCH, Network
@@ -31,7 +32,6 @@ SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
 SURELY_DAMAGED = 2.0  # a logit: at even odds, charts and shaded boxes would be retouched
 
 Form = Literal["colour", "grey"]
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -85,12 +85,14 @@ class Restorer:
         """Run the network on pages whose text is already at the model's scale."""
         return self._within_memory(lambda: self._restore(pages))
 
-    def _within_memory(self, work: Callable[[], Result]) -> Result:
+    def _within_memory[Result](self, work: Callable[[], Result]) -> Result:
         while True:
             try:
                 with self._one_at_a_time, torch.inference_mode():
                     return work()
-            except torch.OutOfMemoryError:
+            except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+                if isinstance(error, torch.AcceleratorError) and not is_out_of_memory(error):
+                    raise
                 if self.batch_pixels > self.tile_pixels:
                     self.batch_pixels //= 2
                 elif self.tile_pixels > 500_000:

@@ -28,7 +28,10 @@ LEAST_COVERED = 150  # pixels of edges: about one word
 class PdfFile:
     def __init__(self, path: Path, password: str = "") -> None:
         self.password, self._file, self._fonts = password, path.open("rb"), FontCheck()
-        self.pdf = pymupdf.open(path_of(self._file), filetype="pdf")
+        try:
+            self.pdf = pymupdf.open(path_of(self._file), filetype="pdf")
+        except pymupdf.FileDataError as error:
+            raise BadDocument("The file is damaged, or is not a valid PDF.", "Scan or copy it again.") from error
         if self.pdf.needs_pass and not self.pdf.authenticate(password):
             raise NeedsPassword(
                 "The password does not open the PDF." if password else "The PDF needs a password.",

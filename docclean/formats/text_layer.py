@@ -27,10 +27,10 @@ MOST_STEPPED = 4  # degrees
 MOST_DRIFT, WIDEST_GAP = 0.45, 0.9
 MOST_SHIFT = 0.5  # off its print, at a line's end
 WIDE_SPACE = "\x01"  # extracts as two spaces, which Poppler keeps within its line
-TO_UNICODE = b"""/CIDInit /ProcSet findresource begin 12 dict begin begincmap
+TO_UNICODE = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 /CIDSystemInfo <</Registry (Adobe) /Ordering (UCS) /Supplement 0>> def /CMapName /Adobe-Identity-UCS def /CMapType 2 def
-1 begincodespacerange <0000> <FFFF> endcodespacerange 1 beginbfrange <0002> <FFFF> <0002> endbfrange
-1 beginbfchar <0001> <00200020> endbfchar
+1 begincodespacerange <0000> <FFFF> endcodespacerange 1 beginbfchar <0001> <00200020> endbfchar
+{}
 endcmap CMapName currentdict /CMap defineresource pop end end"""
 
 
@@ -68,10 +68,17 @@ def _font_file() -> bytes:
     return buffer.getvalue()
 
 
+def _to_unicode() -> bytes:
+    """Each code is its own character. A range may span 256 codes, and a list 100 ranges."""
+    ranges = (f"<{first:04X}><{first | 255:04X}><{first:04X}>" for first in (2, *range(256, 65536, 256)))
+    lists = (f"64 beginbfrange {''.join(part)} endbfrange" for part in itertools.batched(ranges, 64, strict=True))
+    return TO_UNICODE.format("\n".join(lists)).encode()
+
+
 def add_font(pdf: pymupdf.Document) -> int:
     width, ascent = round(ADVANCE * 1000), round(ASCENT * 1000)
     file = add_object(pdf, f"<</Length1 {len(_font_file())}>>", _font_file())
-    glyphs, to_unicode = add_object(pdf, "<<>>", b"\0\1" * 65536), add_object(pdf, "<<>>", TO_UNICODE)
+    glyphs, to_unicode = add_object(pdf, "<<>>", b"\0\1" * 65536), add_object(pdf, "<<>>", _to_unicode())
     descriptor = add_object(
         pdf,
         f"<</Type/FontDescriptor/FontName/{FONT_NAME}/Flags 5/FontBBox[0 {ascent - 1000} {width} {ascent}]"

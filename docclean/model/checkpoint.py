@@ -1,7 +1,6 @@
 """A checkpoint is one safetensors file. Its metadata holds the format version, the architecture and its training."""
 
 import json
-import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from safetensors.torch import save
 from docclean.errors import SetupError
 from docclean.files import atomic
 from docclean.model.catalogue import locate
-from docclean.model.generators import WIDTHS
 from docclean.model.network import Architecture, Network
 
 FORMAT_VERSION = 3
@@ -34,8 +32,6 @@ class Checkpoint:
                 tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if about["format"] > FORMAT_VERSION:
                 raise SetupError(f"{path} was written by a newer docclean.", "Upgrade docclean.")
-            if about["format"] == 1:
-                _migrate_format_1(about["architecture"], tensors)
             experts = tuple(about["architecture"].pop("experts"))
             network = Network(Architecture(**about["architecture"], experts=experts))
             network.load_state_dict(tensors)
@@ -54,10 +50,3 @@ class Checkpoint:
         }
         with atomic(path) as partial:
             partial.write_bytes(save(tensors, {"docclean": json.dumps(about)}))
-
-
-def _migrate_format_1(architecture: dict[str, Any], tensors: dict[str, torch.Tensor]) -> None:
-    """It has an expert for each channel, and lacks two sets of layers that change nothing while they are new."""
-    architecture["experts"] = WIDTHS
-    fresh = Network(Architecture(**architecture)).state_dict()
-    tensors |= {name: new for name, new in fresh.items() if re.search(r"\.(detail|untint_head)\.", name)}

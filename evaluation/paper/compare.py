@@ -13,6 +13,7 @@ from docclean.batch.claim import claimed
 from docclean.batch.output import Output
 from docclean.child import ChildDied
 from docclean.errors import BadDocument, SetupError, TransientError
+from docclean.pipeline.settings import ReadingSettings
 from evaluation.paper.datasets import Sample, find_samples
 from evaluation.paper.results import Table, conclusion, tables_of
 from evaluation.paper.settings import EvaluationSettings
@@ -34,7 +35,8 @@ def compare(
             return []
 
     with claimed(datasets, output):
-        with workers.threads(settings.workers or workers.usable_cores()) as pool:
+        wanted = settings.workers or workers.usable_cores()
+        with workers.threads(workers.processes_for(ReadingSettings(device=settings.device), wanted)) as pool:
             workers.call("evaluation.paper.readings:prepare", settings)
             samples, left_out = find_samples(datasets, settings.pages, settings.damage)
             rows = []

@@ -10,14 +10,13 @@ from PIL import Image, ImageDraw
 from safetensors.torch import save_file
 
 from docclean import Cleaner
+from docclean.cleaning.devices import choose_device, fastest_precision
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
 from docclean.imaging.pixels import to_grey, to_rgb
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.int8 import Int8Convolution
-from docclean.model.network import Architecture, Network
 from docclean.model.planes import changed_within, shuffled
-from docclean.model.recogniser import Strips
 from docclean.ocr.tesseract import Tesseract
 from docclean.text import text_of
 from docclean.training import supplies
@@ -136,23 +135,6 @@ def test_an_int8_convolution_is_close_at_either_end_of_its_range(low):
         assert (Int8Convolution(layer)(x) - wanted).abs().max() < 0.04 * wanted.abs().max()
 
 
-def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
-    old = Network(Architecture(gated=True, lettering=True, characters="ab", experts=(64, 96, *[128] * 4, 96, 96, 64)))
-    tensors = {
-        name: tensor
-        for name, tensor in old.state_dict().items()
-        if not {"detail", "untint_head"} & set(name.split("."))
-    }
-    architecture = {"generator": "fast", "gated": True, "classifier": False, "routed": False, "lettering": True}
-    about = {"format": 1, "architecture": architecture | {"characters": "ab"}, "history": [{"steps": 5}]}
-    save_file(tensors, tmp_path / "old", {"docclean": json.dumps(about)})
-    opened = Checkpoint.load(tmp_path / "old")
-    assert opened.history == about["history"]
-    assert all(torch.equal(opened.network.state_dict()[name], tensor) for name, tensor in tensors.items())
-    strips = Strips(torch.rand(1, 2, 36, 48), torch.tensor([16]))
-    assert torch.equal(opened.network.recogniser(strips), old.recogniser(strips))
-
-
 def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
     cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
     pages = [damaged(GREY, "salt_pepper", strength, Random(0)) for strength in (1, 2, 3)]
@@ -189,6 +171,18 @@ def test_whole_pages_in_batches_as_on_a_gpu_agree_with_packed_ink(cleaner, devic
     for packed, whole in zip(cleaner.restore(pages), batching.restore(pages), strict=True):
         assert psnr(packed.page, whole.page) > 40 and psnr(packed.lettering, whole.lettering) > 40
         assert whole.damage == pytest.approx(packed.damage, abs=0.05)
+
+
+def test_each_card_is_judged_by_itself_and_one_with_no_kernels_is_passed_over(monkeypatch):
+    cards = [(6, 1), (7, 5), (9, 0)]
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(cards))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: cards[card.index])
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_90a", "compute_120"])
+    assert [fastest_precision(choose_device(name)) for name in ("auto", "cuda:2")] == [torch.float32, torch.bfloat16]
+    with pytest.raises(SetupError, match="no kernels"):
+        choose_device("cuda:0")
+    del cards[1:]
+    assert choose_device("auto").type == "cpu"
 
 
 def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):

@@ -8,10 +8,12 @@ from contextlib import suppress
 
 import pandas as pd
 import psutil
+import pymupdf
 import pytest
 from PIL import Image
 
 from docclean.model.checkpoint import Checkpoint
+from docclean.tracebacks import explained
 from tests.helpers import BIN, ROOT, TEXT, docclean, page, scan_pdf, wait_until
 
 
@@ -80,6 +82,43 @@ def test_a_missing_tesseract_is_said_and_clean_does_without_it(tmp_path):
     assert "Tesseract is not installed" in docclean("run", ROOT / "data/samples", tmp_path, env=bare).stderr
     assert docclean("clean", ROOT / "data/samples/contracts", tmp_path, env=bare).returncode == 0
     assert Image.open(tmp_path / "pages/lease.tif/0001.png").size == (1400, 700)
+
+
+def test_ocr_reads_a_locked_pdf_from_a_pipe_and_needs_no_prefect(tmp_path):
+    locked = scan_pdf(page("First sheet"), page()).tobytes(encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="sesame")
+    environment = os.environ | {"DOCCLEAN_PASSWORD": "sesame", "PREFECT_HOME": str(tmp_path / "prefect")}
+    command = [BIN / "docclean", "ocr", "-", "-", "--pages", "2", "--verbose"]
+    result = subprocess.run(command, input=locked, capture_output=True, env=environment, cwd=tmp_path, check=True)
+    assert result.stdout.decode() == TEXT + "\n" and not list(tmp_path.iterdir())
+    assert b"Page 2: scan, eng" in result.stderr and b"tenant" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("run a.png result.pdf", "docclean ocr a.png result.pdf"),
+        ("run a.png -", "docclean ocr a.png -"),
+        ("run a.docx out", "not a PDF or an image"),
+        ("ocr . a.txt", "docclean run"),
+        ("ocr a.png a.docx", "names no result"),
+    ],
+)
+def test_a_command_that_was_not_meant_says_which_was(tmp_path, arguments, said):
+    page().save(tmp_path / "a.png")
+    (tmp_path / "a.docx").touch()
+    result = docclean(*arguments.split(), cwd=tmp_path)
+    assert result.returncode == 2 and said in result.stderr and len(list(tmp_path.iterdir())) == 2
+
+
+def test_an_unexpected_error_keeps_its_traceback_and_not_its_text(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    try:
+        {}[TEXT.split()[1]]
+    except KeyError as error:
+        fault = explained(error)
+    log = tmp_path / "docclean/errors.log"
+    assert fault.exit_code == 7 and str(log) in fault.cause and "TEXT.split()" in log.read_text()
+    assert "tenant" not in fault.cause + log.read_text() and log.parent.stat().st_mode & 0o077 == 0
 
 
 def test_train(tmp_path):

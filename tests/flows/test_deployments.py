@@ -56,6 +56,11 @@ def served(tmp_path_factory):
                 process.kill()
 
 
+def _logs(api, run):
+    query = {"logs": {"flow_run_id": {"any_": [run["id"]]}}}
+    return [entry["message"] for entry in api.post("/logs/filter", json=query).json()]
+
+
 def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_file(served):
     root, pasted, api, _ = served
 
@@ -72,10 +77,19 @@ def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_
     wait_until((root / "out/text/second.png.txt").exists)
     wait_until(lambda: ended()[-1]["auto_scheduled"] and len(ended()) > 1)
     first, *later = ended()
-    assert first["state_type"] == "FAILED" and "empty.pdf" in first["state"]["message"]
+    assert first["state_type"] == "FAILED" and first["state"]["message"].startswith("empty.pdf: The file is empty.")
+    wait_until(lambda: "first.png: 1 page done." in _logs(api, first))
+    logs = _logs(api, first)
+    assert any(text.startswith("empty.pdf failed") for text in logs)
+    assert not any("tenant" in text or "Traceback" in text for text in logs)
+    assert "first.png, page 1" in {task["name"] for task in api.post("/task_runs/filter").json()}
     assert {run["state_type"] for run in later} == {"COMPLETED"}
     assert (root / "out/pdf/first.png.pdf").stat().st_mtime_ns == written
-    assert {"docclean-summary", "docclean-datasets"} <= {item["key"] for item in api.post("/artifacts/filter").json()}
+    artifacts = {
+        item["key"]: item["data"] for item in api.post("/artifacts/filter").json() if item["flow_run_id"] == first["id"]
+    }
+    assert "empty.pdf" in artifacts["docclean-summary"] and artifacts["docclean-progress"] == 100
+    assert "docclean-datasets" in artifacts
     assert api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
     api.post(f"/deployments/{first['deployment_id']}/pause_deployment")
 

@@ -64,7 +64,7 @@ def test_a_library_calls_server_wants_a_password_and_a_killed_run_does_not_stay_
 
 def test_old_runs_leave_the_database_with_their_artifacts(tmp_path, environment):
     code = "import flows.records, flows.clean_and_ocr as f; flows.records.RUNS_KEPT = 1; "
-    code += "[f.clean_and_ocr('in', 'out') for _ in range(4)]"
+    code += "assert [len(f.clean_and_ocr('in', 'out').pages) for _ in range(4)] == [1] * 4"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
     [(owners,)] = sqlite3.connect(tmp_path / "prefect/prefect.db").execute(
         "SELECT count(DISTINCT flow_run_id) FROM artifact"
