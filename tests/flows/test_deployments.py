@@ -85,9 +85,8 @@ def test_a_run_by_hand_fails_on_a_new_failure_and_the_schedule_picks_up_a_later_
     assert "first.png, page 1" in {task["name"] for task in api.post("/task_runs/filter").json()}
     assert {run["state_type"] for run in later} == {"COMPLETED"}
     assert (root / "out/pdf/first.png.pdf").stat().st_mtime_ns == written
-    artifacts = {
-        item["key"]: item["data"] for item in api.post("/artifacts/filter").json() if item["flow_run_id"] == first["id"]
-    }
+    its_own = {"artifacts": {"flow_run_id": {"any_": [first["id"]]}}}
+    artifacts = {item["key"]: item["data"] for item in api.post("/artifacts/filter", json=its_own).json()}
     assert "empty.pdf" in artifacts["docclean-summary"] and artifacts["docclean-progress"] == 100
     assert "docclean-datasets" in artifacts
     assert api.get("/admin/settings").json()["server"]["analytics_enabled"] is False
