@@ -7,12 +7,13 @@ from random import Random
 import cv2
 import numpy as np
 
-from docclean.imaging.pixels import Pixels, drop_empty_colour
+from docclean.imaging.pixels import Pixels, drop_empty_colour, to_rgb
 from docclean.model.network import PATCH
 from docclean.training.material import PAIR_SHAPE
 
 PATCHES_PER_PAGE = 24
 STRIDE = PATCH // 2
+FAINTEST_HUE = 20  # grey levels between planes
 PALEST_PRINT = 190  # on even paper; what is paler is grain, foxing or show-through
 
 
@@ -23,7 +24,14 @@ def inked_patches(page: Pixels, shape: tuple[int, int], random: Random) -> list[
 def bare_paper(evened: Pixels, random: Random) -> list[Pixels]:
     """Patches with no print on them that are not plain white: real backgrounds to typeset on."""
     patches = _shuffled(evened, PAIR_SHAPE, random)
-    return _first(patch for patch in patches if PALEST_PRINT < cv2.blur(patch, (3, 3)).min() < 245)
+    return _first(patch for patch in patches if _is_bare(cv2.blur(to_rgb(patch), (3, 3))))
+
+
+def _is_bare(patch: Pixels) -> bool:
+    """Paper goes yellow or brown. Any other hue is pencil or ink."""
+    red, green, blue = patch.astype(int).transpose(2, 0, 1)
+    hue = np.maximum(abs(red - green) - (green - blue).clip(0), blue - green)
+    return bool(PALEST_PRINT < patch.min() < 245 and hue.max() < FAINTEST_HUE)
 
 
 def _shuffled(page: Pixels, shape: tuple[int, int], random: Random) -> Iterator[Pixels]:

@@ -17,6 +17,7 @@ from docclean.training.dictionary import dictionary
 Colour = tuple[int, int, int]
 PALE_INKS = [(150, 150, 150), (180, 180, 180), (240, 160, 60), (130, 170, 220), (220, 40, 40), (110, 80, 170)]
 HIGHLIGHTERS = [(255, 240, 60), (255, 110, 190), (90, 235, 100), (255, 165, 50), (80, 180, 250), (190, 190, 190)]
+PENCILS = [(225, 50, 50), (235, 80, 50), (230, 70, 110), (50, 90, 210), (130, 70, 190), (40, 150, 90)]
 STAMP_WORDS = ["PAID", "RECEIVED", "APPROVED", "FILED", "VOID", "COPY", "SENT", "URGENT", "ENTERED", "CHECKED"]
 
 
@@ -34,7 +35,7 @@ class CleanPatch:
 
 
 def typeset(random: Random, height: int, width: int) -> CleanPatch:
-    sheet = _Sheet(random, height, width, plain=random.random() < 0.75)
+    sheet = _Sheet(random, height, width, plain=random.random() < 0.68)
     if random.random() < 0.04:
         sheet.filing_number()
     while sheet.y < height:
@@ -43,6 +44,8 @@ def typeset(random: Random, height: int, width: int) -> CleanPatch:
         sheet.y += random.choice([4, 10, 20, 40, random.randint(40, 160)])
     if random.random() < (0.01 if sheet.plain else 0.25):
         sheet.stamp()
+    if not sheet.plain and random.random() < 0.55:
+        sheet.pencil()
     return sheet.finish()
 
 
@@ -204,6 +207,20 @@ class _Sheet:
         self.page.paste(photo, (random.randint(min(self.width - photo.width, 0), 80), top))
         self.lettering.paste(255, (0, max(top, 0), self.width, self.height))
         self.y = top + photo.height
+
+    def pencil(self) -> None:
+        """A reader's underlines and ticks. They are as pale as show-through, but coloured, and they stay."""
+        random, mask = self.random, Image.new("L", self.page.size)
+        heights = [phrase.box[3] + random.uniform(-3, 10) for phrase in self.phrases] or [random.randrange(self.height)]
+        for y in random.sample(heights, random.randint(1, len(heights))):
+            x, slope = random.randint(-100, self.width // 2), random.gauss(0, random.choice([0.02, 0.02, 0.6]))
+            steps = range(0, random.randint(120, 2 * self.width), 30)
+            points = [(x + step, y + slope * step + random.gauss(0, 0.8)) for step in steps]
+            ImageDraw.Draw(mask).line(points, 255, random.randint(2, 7), "curve")
+        grain = np.random.default_rng(random.getrandbits(32)).normal(1, random.uniform(0, 0.7), mask.size[::-1])
+        cover = cv2.GaussianBlur(np.asarray(mask) / 255 * grain, (0, 0), 0.9).clip(0, 1)[..., None]
+        absorbed = (1 - np.array(random.choice(PENCILS)) / 255) * random.uniform(0.25, 0.9)
+        self.page = Image.fromarray((np.asarray(self.page) * (1 - cover * absorbed)).round().astype(np.uint8))
 
     def stamp(self) -> None:
         """Unlike a watermark, a stamp is nearly opaque, framed, and multiplies with what lies under it."""
