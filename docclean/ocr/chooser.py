@@ -1,4 +1,4 @@
-"""The delivered words: in each place, those of the reading with the most right tokens to expect over wrong ones."""
+"""The delivered words: in each place, those of the reading with the most right letters to expect over wrong ones."""
 
 import functools
 import itertools
@@ -10,11 +10,11 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from docclean.ocr.alignment import Place
-from docclean.ocr.features import SECOND, Evidence, Features, has_more_accents
-from docclean.text import Word, overlap, tokens_of
+from docclean.ocr.features import BEYOND_ASCII, SECOND, TUNED, Evidence, Features
+from docclean.text import Word, joined, overlap, tokens_of
 
 WEIGHTS = Path(__file__).with_name("chooser.safetensors")
-BEYOND_DOUBT = 90  # an engine's own confidence
+BEYOND_DOUBT, CERTAIN = 90, 98.5  # an engine's own confidence
 WORTH_KEEPING = 0.25  # a token's chance. Below a half, since a lost word does more harm than a stray one.
 
 Weights = dict[str, np.ndarray]
@@ -54,23 +54,22 @@ def choose(evidence: Evidence, weights: Weights | None = None) -> list[Word]:
 
 
 def _gain(word: Word, chance: float) -> float:
-    return max(len(tokens_of(word.text)), 0.5) * (chance - 0.5)
+    """By letters: by tokens, a reading would gain by splitting a word."""
+    return len(word.text) * (chance - 0.5)
 
 
 def _beyond_doubt(place: Place) -> list[str]:
-    """Sure readings that agree. Two by Tesseract do not count against an accent that its language may lack."""
-    texts = {source: " ".join(offer.word.text for offer in offers) for source, offers in place.items()}
-    sure = [
-        source for source, offers in place.items() if min(offer.word.confidence for offer in offers) >= BEYOND_DOUBT
-    ]
-    agreed = [
-        source
-        for source in sure
-        if sum(texts[other] == texts[source] for other in sure) > 1
-        and not has_more_accents(texts.get(SECOND, ""), texts[source])
-    ]
+    """Sure readings that agree. The tuned recogniser is sure of nearly everything, so it has no say here."""
+    said = {source: joined([offer.word for offer in offers]).text for source, offers in place.items()}
+    least = {source: min(offer.word.confidence for offer in offers) for source, offers in place.items()}
+    sure = [source for source in place if least[source] >= BEYOND_DOUBT and source != TUNED]
+    agreed = [source for source in sure if sum(said[other] == said[source] for other in sure) > 1]
+    if agreed and SECOND in sure and SECOND not in agreed:
+        # Tesseract's two readings share its blind spots: O for 0, and every accent that its language lacks.
+        is_certain = least[SECOND] >= CERTAIN or set(BEYOND_ASCII.findall(said[SECOND])) - set(said[agreed[0]])
+        agreed += [SECOND] if is_certain else []
     # Engines lose signs far more often than two of them invent the same one.
-    signs = {source: Counter(tokens_of(texts[source])) for source in agreed}
+    signs = {source: Counter(tokens_of(said[source])) for source in agreed}
     return [source for source in agreed if not any(signs[source] < others for others in signs.values())]
 
 

@@ -164,7 +164,7 @@ def _against(word: Word, ours: list[str], rival: list[Offer], theirs: list[str])
         np.clip(math.log((len(our_text) + 1) / (len(their_text) + 1)), -1, 1),
         our_letters != their_letters and _unaccented(our_letters) == _unaccented(their_letters),
         _unaccented(their_text) != their_text,
-        has_more_accents(word.text, rival_text) - has_more_accents(rival_text, word.text),
+        _has_more_accents(word.text, rival_text) - _has_more_accents(rival_text, word.text),
         rival[0].line_confidence / 100,
         *doubt,
     ]
@@ -184,6 +184,6 @@ def _unaccented(text: str) -> str:
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def has_more_accents(one: str, other: str) -> bool:
+def _has_more_accents(one: str, other: str) -> bool:
     """Or more signs from beyond ASCII. Tesseract has few of either in any one language."""
     return len(BEYOND_ASCII.findall(one.translate(ALIKE))) > len(BEYOND_ASCII.findall(other.translate(ALIKE)))

@@ -17,7 +17,7 @@ from docclean.pipeline.cleaner import Cleaned
 from docclean.pipeline.geometry import TARGET_EM
 from docclean.text import SURE, Reading, box_of, is_tall, text_of, words_of
 
-SAMPLE_LINES = 4
+SAMPLE_LINES = 4, 20  # at first, and if those are not English: they may be only a foreign address
 SPARSEST_READING = 0.7  # sure letters for each height of a strip; print that the engine knows gives 2 or more
 LONGEST_PHRASE = 12  # ems: the recogniser was tuned on short stretches
 SPECKLED = 0.3  # of the inked area; past this, the second engine makes nothing of the scan
@@ -35,9 +35,11 @@ class Witnesses:
         """From the longest lines. If the second engine makes little of them, it may lack their script."""
         if asked != AUTO and "+" not in asked:
             return Language(asked, asked)
-        lines = sorted(self.strips, key=lambda strip: -strip.length / strip.height)[:SAMPLE_LINES]
-        sample = list(map(self.on_scan.read, lines))
-        found = languages.identify(text_of(sample), asked)
+        longest = sorted(self.strips, key=lambda strip: -strip.length / strip.height)
+        for count in SAMPLE_LINES:
+            sample = list(map(self.on_scan.read, lines := longest[:count]))
+            if (found := languages.identify(text_of(sample), asked)).name == "eng":
+                break
         letters = sum(
             letter.isascii() and letter.isalnum() for w in words_of(sample) if w.confidence >= SURE for letter in w.text
         )

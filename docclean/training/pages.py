@@ -39,6 +39,8 @@ def _clean_page(random: Random) -> tuple[Pixels, str, bool]:
     language = random.choices(list(LANGUAGES), list(LANGUAGES.values()))[0]
     family = random.choices([supplies.COMMON, supplies.TYPEWRITER, supplies.TILL, supplies.PRINT], [5, 3, 1, 2])[0]
     right = WIDTH - 30 - _with_a_picture(image, random, plain)
+    if right == WIDTH - 30 and random.random() < 0.2:
+        right, lines = right - 100, [_up_the_margin(image, random, language)]
     while y < HEIGHT - 90:
         path, size = random.choice(family), random.randint(30, 44)
         face, is_table = supplies.font(path, size), random.random() < 0.35
@@ -78,6 +80,17 @@ def _clean_page(random: Random) -> tuple[Pixels, str, bool]:
                 draw.line((30, y - 8, right, y - 8), ink, 2)
         y += random.choice([0, 15, 40])
     return np.asarray(image), "\n".join(lines), plain
+
+
+def _up_the_margin(image: Image.Image, random: Random, language: str) -> str:
+    """Or down it. Returns the line."""
+    path, line = random.choice(supplies.COMMON), ""
+    face, words = supplies.font(path, 34), filter(supplies.characters(path).issuperset, _words(random, language))
+    while face.getlength(longer := f"{line} {next(words)}") < HEIGHT - 60:
+        line = longer
+    ImageDraw.Draw(mask := Image.new("L", (HEIGHT, 60))).text((20, 8), line, 255, face)
+    image.paste("black", (WIDTH - 80, 0), mask.rotate(random.choice([90, -90]), expand=True))
+    return line
 
 
 def _with_a_picture(image: Image.Image, random: Random, plain: bool) -> int:
