@@ -115,7 +115,7 @@ class PdfFile:
 
 
 def path_of(file: BinaryIO) -> str:
-    """MuPDF cannot take a path that is not UTF-8."""
+    """Neither MuPDF nor qpdf takes a path that is not UTF-8."""
     return f"/dev/fd/{file.fileno()}"
 
 

@@ -1,12 +1,17 @@
 """PDF/A, through pikepdf: a PDF claims a level only if we made all of it, it came with the claim, or it passes."""
 
 import re
-from collections.abc import Iterable
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
 import pikepdf
 from pikepdf import Array, Name, pdfa
+
+from docclean.formats.pdf_file import path_of
 
 NOT_PDFA = "It is not PDF/A"
 # Findings that break no rule: readers ignore unknown keys, and the checker knows only level B.
@@ -17,7 +22,7 @@ MOST_REASONS = 3
 
 def declare_ours(path: Path, language: str) -> None:
     """PDF/A-2u, for a PDF that we made from images."""
-    with pikepdf.open(path, allow_overwriting_input=True) as pdf:
+    with _opened(path) as pdf:
         for page in pdf.pages:
             if any(
                 image.get("/ColorSpace") == Name.DeviceCMYK for image in page.Resources.get("/XObject", {}).values()
@@ -30,7 +35,7 @@ def declare_ours(path: Path, language: str) -> None:
 
 def convert(path: Path, language: str, password: str = "") -> list[str]:
     """To PDF/A-2b. Returns what the user should know: what had to go, or what prevents it."""
-    with pikepdf.open(path, password=password, allow_overwriting_input=True) as pdf:
+    with _opened(path, password) as pdf:
         if pdf.is_encrypted:
             return [f"{NOT_PDFA}, which forbids encryption. Save a copy without it, such as with `qpdf --decrypt`."]
         if "/OpenAction" in pdf.Root:
@@ -45,13 +50,16 @@ def convert(path: Path, language: str, password: str = "") -> list[str]:
 
 def drop_false_claim(path: Path, part: str) -> list[str]:
     """Of a PDF that came as PDF/A. Returns why, if the claim has to go."""
-    if not (reasons := _reasons(pdfa.validate_written(path, f"{part}b").violations if part in "123" else ())):
+    with path.open("rb") as file:
+        found = pdfa.validate_written(path_of(file), f"{part}b").violations if part in "123" else ()
+    if not (reasons := _reasons(found)):
         return []
-    with pikepdf.open(path, allow_overwriting_input=True) as pdf:
+    with _opened(path) as pdf:
         with pdf.open_metadata(set_pikepdf_as_editor=False, update_docinfo=False) as about:
             for name in ("pdfaid:part", "pdfaid:conformance"):
                 about.pop(name, None)
-        pdf.save(path, encryption=pdf.is_encrypted)
+        with path.open("wb") as file:
+            pdf.save(file, encryption=pdf.is_encrypted)
     return [f"The input claims PDF/A-{part} without meeting it, so the claim is left out: {reasons}."]
 
 
@@ -74,5 +82,17 @@ def _plain_inks(pdf: pikepdf.Pdf) -> Array:
     return Array([Name.DeviceN, [Name.Cyan, Name.Magenta, Name.Yellow, Name.Black], Name.DeviceRGB, mixing])
 
 
+@contextmanager
+def _opened(path: Path, password: str = "") -> Iterator[pikepdf.Pdf]:
+    """A copy, so that the file itself can be written over."""
+    with tempfile.TemporaryFile(dir=path.parent) as copy:
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        copy.flush()
+        with pikepdf.open(path_of(copy), password=password) as pdf:
+            yield pdf
+
+
 def _save(pdf: pikepdf.Pdf, path: Path) -> None:
-    pdf.save(path, **pdfa.resolve_save_kwargs("2b", object_stream_mode=pikepdf.ObjectStreamMode.generate))
+    with path.open("wb") as file:
+        pdf.save(file, **pdfa.resolve_save_kwargs("2b", object_stream_mode=pikepdf.ObjectStreamMode.generate))

@@ -41,10 +41,8 @@ def address(random: Random) -> str:
 
 def identifier(random: Random) -> str:
     """An account or a serial number: letters and digits in any order, rich in those that look alike."""
-    groups = (
-        "".join(random.choices(IDENTIFIER_CHARACTERS, k=random.randint(3, 5)))
-        for _ in range(random.choice([1, 2, 2, 3, 5]))
-    )
+    count = random.choice([1, 2, 2, 3, 5])
+    groups = ("".join(random.choices(IDENTIFIER_CHARACTERS, k=random.randint(3, 5))) for _ in range(count))
     return random.choice(["", "", "-", "/"]).join(groups)
 
 

@@ -4,6 +4,7 @@ import io
 import os
 
 import numpy as np
+import pillow_heif
 import pymupdf
 import pytest
 from PIL import Image, ImageDraw
@@ -15,6 +16,7 @@ from docclean.training import supplies
 from tests.helpers import TEXT, encoded, page, process, scan_pdf
 
 PAGE = page()
+pillow_heif.register_heif_opener()
 SHEETS = [page(f"Sheet {word} of the lease", (600, 130)) for word in ("one", "two", "three")]
 LIVE = "The harbour committee met on Tuesday to review the repairs."
 SECRET = b"home of the photographer"
