@@ -36,7 +36,7 @@ PRUNE_EVERY_SECONDS = 120
 
 @task(
     name="read-shard",
-    task_run_name=shard_name,
+    task_run_name=shard_name,  # type: ignore[arg-type]
     cache_policy=NO_CACHE,
     persist_result=False,
 )
