@@ -1,6 +1,7 @@
 """What our flows share: a server, tidy records, and an end in a state with a message in place of a traceback."""
 
 import functools
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -28,6 +29,14 @@ class FilesFailed(DoccleanError):
     """The rest were done. Its cause is the run's whole summary."""
 
     summary: Any = None
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Under a deployment, Prefect logs any failure once more, as a crash of its own with a traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], DoccleanError))
+
+
+logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 
 
 class OurFlow(Flow):

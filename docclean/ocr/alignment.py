@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from docclean.imaging.lines import Strip
-from docclean.text import Line, Reading, Word, confidence_of
+from docclean.text import Line, Reading, Word, box_of, confidence_of, is_tall
 
 SHARED_LENGTH = 0.4  # of the shorter word, since boxes are loose
 SIDEWAYS = 45  # degrees
@@ -84,6 +84,16 @@ class Homes:
         inside = (abs(along) < (length + height / 2) / 2) & (abs(across) < height / 2)
         # A watermark's strip lies over whole lines of smaller print.
         return int(np.where(inside, abs(across) + height / 2, np.inf).argmin()) if inside.any() else None
+
+    def along(self, reading: Reading) -> Reading:
+        """Without lines that run down through several level strips: Tesseract takes a column of digits for one."""
+        x, y, cos = self._frames[:3]
+
+        def crossed(line: Line) -> int:
+            left, top, right, bottom = box_of(line)
+            return int(((left < x) & (x < right) & (top < y) & (y < bottom) & (abs(cos) > 0.7)).sum())
+
+        return [line for line in reading if not (line and is_tall(box_of(line)) and crossed(line) > 1)]
 
     def sort(self, words: list[Word]) -> tuple[list[Line], list[Word]]:
         """The words of each strip in its direction, and those that lie in none."""

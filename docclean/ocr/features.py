@@ -43,11 +43,12 @@ class Evidence:
         lines = (line for line in self.readings.get(SECOND, []) if len(line) > 1 and confidence_of(line) >= SURE)
         turned = {homes.of(word) for line in lines for word in line if abs(word.angle) > SIDEWAYS} - {None}
 
-        def offered(source: str, line: Line) -> Line:
-            is_level = source in (RAW, CLEANED, TUNED)
-            return [word for word in line if not (turned and is_level and homes.of(word) in turned)]
+        def offered(source: str, reading: Reading) -> Reading:
+            if source not in (RAW, CLEANED, TUNED):
+                return reading
+            return [[w for w in line if not (turned and homes.of(w) in turned)] for line in homes.along(reading)]
 
-        return places({name: [offered(name, line) for line in each] for name, each in self.readings.items()}, self.em)
+        return places({source: offered(source, reading) for source, reading in self.readings.items()}, self.em)
 
 
 class Features:

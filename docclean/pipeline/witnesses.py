@@ -57,7 +57,8 @@ class Witnesses:
         strips = self.strips + list(undetected(cleaned, self.strips, self.em, 0))
         strips += undetected(raw or [], strips, self.em, ILLEGIBLE)
         readings = {CLEANED: cleaned, SECOND: [], SECOND_CLEANED: []} | ({} if raw is None else {RAW: raw})
-        for number, (strip, words) in enumerate(zip(strips, Homes(strips).sort(words_of(cleaned))[0])):
+        homes = Homes(strips)
+        for number, (strip, words) in enumerate(zip(strips, homes.sort(words_of(homes.along(cleaned)))[0])):
             if not is_settled(strip, words, language):
                 strips[number] = strip = self.on_scan.pointed(strip)
                 readings[SECOND].append(second := self.on_scan.read(strip))

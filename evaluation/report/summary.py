@@ -137,7 +137,7 @@ def _pages(rows: list[dict], run: int) -> pd.DataFrame:
         row |= row["damage"] | {"damage": ", ".join(found), "flags": " ".join(row["flags"])}
         row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
     pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
-    pages[LANGUAGES] = pages[LANGUAGES].fillna("")
+    pages[LANGUAGES] = pages[LANGUAGES].astype(object).fillna("")
     numbers = ["concern", *CONFIDENCES, "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
     pages = pages.astype(dict.fromkeys(numbers, float) | {"this_run": bool})
     return pages.sort_values(["concern", "file", "page"], ascending=[False, True, True], ignore_index=True)

@@ -60,13 +60,15 @@ def test_choosing_doubles_no_place_and_invents_nothing(offered):
 
 
 @given(words, words)
-def test_two_sure_readings_that_agree_are_never_overruled(agreed, rival):
+def test_two_engines_that_are_sure_and_agree_are_never_overruled(agreed, rival):
     sure, other = [line((agreed[0], 91))], [line(rival)]
-    assert (
-        chosen(**{RAW: sure, CLEANED: sure, SECOND: other})
-        == chosen(**{TUNED: sure, SECOND: sure, RAW: other})
-        == [agreed[0]]
-    )
+    assert chosen(**{CLEANED: sure, SECOND: sure, RAW: other, TUNED: other}) == [agreed[0]]
+
+
+@given(words, words)
+def test_only_a_certain_second_engine_can_contest_tesseracts_two_sure_readings(agreed, rival):
+    sure, other = [line((agreed[0], 91))], [line((rival[0], min(rival[1], chooser.CERTAIN - 1)))]
+    assert chosen(**{RAW: sure, CLEANED: sure, SECOND: other, TUNED: other}) == [agreed[0]]
 
 
 def test_fitting_learns_which_reading_to_trust(monkeypatch):

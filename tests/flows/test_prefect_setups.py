@@ -63,6 +63,7 @@ def test_a_library_calls_server_wants_a_password_and_a_killed_run_does_not_stay_
 
 
 def test_old_runs_leave_the_database_with_their_artifacts(tmp_path, environment):
+    page().save(tmp_path / "in/only.png")
     code = "import flows.records, flows.clean_and_ocr as f; flows.records.RUNS_KEPT = 1; "
     code += "assert [len(f.clean_and_ocr('in', 'out').pages) for _ in range(4)] == [1] * 4"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
