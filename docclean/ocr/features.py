@@ -15,7 +15,7 @@ from docclean.imaging.lines import Strip
 from docclean.imaging.pixels import Pixels
 from docclean.ocr.alignment import SIDEWAYS, Homes, Offer, Place, places
 from docclean.ocr.language import Language
-from docclean.text import ALIKE, SURE, UNSPACED, Line, Reading, Word, confidence_of, tokens_of, words_of
+from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, tokens_of, words_of
 
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED = SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned"
 INK_CELL = 4  # pixels

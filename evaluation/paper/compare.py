@@ -47,7 +47,7 @@ def compare(
                 raise SetupError(f"No page in {datasets} could be read: {next(iter(left_out.values()))}")
             readable = [sample for sample in samples if sample.source.name not in left_out]
             figures, gates = workers.call("evaluation.paper.figures:draw_figures", readable, settings, output)
-        tables = list(tables_of(pd.DataFrame(rows)))
+        tables = list(tables_of(pd.DataFrame(rows), next(iter(settings.named_models), "raw")))
         if gates:
             tables.append(
                 Table("gates", "Classifier and gates, on patches with one kind of damage", pd.DataFrame(gates))

@@ -23,7 +23,6 @@ from docclean.pipeline.loading import load_cleaner
 from docclean.training.typeset import typeset
 from evaluation.paper.damage import damaged
 from evaluation.paper.datasets import Sample
-from evaluation.paper.readings import system_names
 from evaluation.paper.settings import EvaluationSettings
 
 PAGES, PATCHES_PER_PAGE = 6, 16
@@ -37,7 +36,7 @@ def draw_figures(
 ) -> tuple[list[Path], list[dict[str, Any]]]:
     """Returns the pictures, and a row about the gates of each model that has an embedder."""
     patches, pages = _damaged_crops(samples)
-    cleaners = {name: load_cleaner(model, settings.device) for name, model in system_names(settings.model).items()}
+    cleaners = {name: load_cleaner(model, settings.device) for name, model in settings.named_models.items()}
     figures, rows = {}, []
     for name, cleaner in cleaners.items():
         if cleaner.network.embedder is None:

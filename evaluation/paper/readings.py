@@ -38,12 +38,6 @@ Views = dict[str, dict[str, Any]]
 """The text, and the PSNR where there is one, of each image that a system gives. The main one is named ''."""
 
 
-def system_names(models: list[str]) -> dict[str, str]:
-    """Checkpoints go by their file's stem, or by their path if that would not tell them apart."""
-    stems = [Path(model).stem for model in models] + ["raw", "resized", "sauvola", "ocrmypdf", "rapidocr", "original"]
-    return {stem if stems.count(stem) == 1 else model: model for stem, model in zip(stems, models)}
-
-
 def prepare(settings: EvaluationSettings) -> None:
     require_languages(normalised(settings.lang))
     for model in settings.model:
@@ -74,7 +68,7 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
         if baseline not in systems and (baseline != "ocrmypdf" or shutil.which(baseline)):
             systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, lang))
     original = "" if page.original is None else _digest(page.original).hex()
-    for name, model in system_names(settings.model).items():
+    for name, model in settings.named_models.items():
         through = partial(_through, reader.settings.model_copy(update={"model": model}), page, lang)
         systems[name] = cached(page.pixels, fingerprint(model) + original, through)
     if page.original is not None:

@@ -50,18 +50,21 @@ def with_interval(
     return {name: float(of_means(*values.mean(0))), f"{name} low": low, f"{name} high": high}
 
 
-def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
+def tables_of(rows: pd.DataFrame, reference: str) -> Iterator[Table]:
+    """Every system is compared, page by page, with the `reference`."""
+
     def by_system(part: pd.DataFrame, figures: Callable[[pd.DataFrame], dict]) -> pd.DataFrame:
         groups = part.groupby(["dataset", "system"], sort=False)
         table = pd.DataFrame([{"dataset": key[0], "system": key[1]} | figures(pages) for key, pages in groups])
         return table.sort_values("dataset", kind="stable", ignore_index=True)
 
-    rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", *F1_COUNTS], sort=False))
+    rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", "psnr", *F1_COUNTS], sort=False))
     if len(part := rows[rows["right"].notna()]):
         part = part.assign(error=word_error(*(part[name].to_numpy() for name in F1_COUNTS)))
-        page = ["dataset", "file", "page"]
-        part = part.merge(part.loc[part["system"] == "raw", [*page, "error"]], on=page, suffixes=("", "_raw"))
-        yield Table("truth", "Error against truth", by_system(part, _truth_figures))
+        yield Table("truth", "Error against truth", by_system(_beside(part, "raw"), _truth_figures))
+    if len(part := _beside(rows[rows["system"] != "original"], reference).query("system != @reference")):
+        title = f"Each system less {reference}, on the same pages"
+        yield Table("paired", title, by_system(part, _paired_figures).dropna(axis=1, how="all"))
     if len(part := rows[rows["deterioration"].notna() & (rows["system"] != "original")]):
         table = by_system(
             part, lambda pages: _paper_figures(pages, "deterioration") | with_interval("PSNR, dB", pages[["psnr"]])
@@ -70,6 +73,27 @@ def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
     if len(part := rows[rows["improvement"].notna() & (rows["system"] != "raw")]):
         table = by_system(part, lambda pages: _paper_figures(pages, "improvement"))
         yield Table("table3", "Table 3: improvement, which is any change from raw", table, systems_across=True)
+
+
+def _beside(rows: pd.DataFrame, system: str) -> pd.DataFrame:
+    """Each row with that system's figures for its page, in columns named 'NAME_other'."""
+    return rows.merge(rows[rows["system"] == system], on=["dataset", "file", "page"], suffixes=("", "_other"))
+
+
+def _paired_figures(pages: pd.DataFrame) -> dict[str, float]:
+    """Pages differ far more than systems do, so only an interval of the difference can rank them."""
+
+    def gap(*counts: NDArray) -> NDArray:
+        return word_error(*counts[:3]) - word_error(*counts[3:])
+
+    figures = with_interval("word error %", pages[[*F1_COUNTS, *(f"{name}_other" for name in F1_COUNTS)]], gap)
+    for name, column in {
+        "deterioration %": "deterioration",
+        "PSNR, dB": "psnr",
+        "improvement %": "improvement",
+    }.items():
+        figures |= with_interval(name, pages[[column, f"{column}_other"]], np.subtract)
+    return figures
 
 
 def conclusion(tables: list[Table]) -> str:
@@ -103,5 +127,5 @@ def _truth_figures(pages: pd.DataFrame) -> dict[str, float]:
         **with_interval("CER %", pages[["character_edits", "characters"]], rate),
         "right words": int(pages["right"].sum()),
         "wrong digits": int(pages["wrong_digits"].sum()),
-        "% of pages worse than raw": 100 * (pages["error"] > pages["error_raw"] + WORSE_BY).mean(),
+        "% of pages worse than raw": 100 * (pages["error"] > pages["error_other"] + WORSE_BY).mean(),
     }

@@ -18,7 +18,7 @@ from evaluation.paper import damage, readings
 from evaluation.paper.compare import compare
 from evaluation.paper.datasets import Loaded, build_watermarked, find_samples
 from evaluation.paper.figures import gate_correlations
-from evaluation.paper.results import with_interval
+from evaluation.paper.results import tables_of, with_interval
 from evaluation.paper.settings import EvaluationSettings
 from tests.helpers import TEXT, docclean, page
 
@@ -43,6 +43,18 @@ def test_the_interval_of_a_mean_is_near_the_textbook_one():
     figures = with_interval("x", values)
     assert figures["x"] == pytest.approx(values[0].mean())
     assert figures["x high"] - figures["x low"] == pytest.approx(2 * 1.96 * 2 / 20, rel=0.15)
+
+
+def test_paired_intervals_rank_systems_whose_own_intervals_overlap():
+    page_errors = np.random.default_rng(2).uniform(0, 40, 30)
+    rows = pd.DataFrame(
+        {"dataset": "d", "file": "f", "page": number, "system": system, "deterioration": error + gap + number % 2 / 10}
+        for system, gap in (("ours", 0), ("theirs", 1))
+        for number, error in enumerate(page_errors)
+    )
+    tables = {table.name: table.figures.set_index("system") for table in tables_of(rows, "ours")}
+    assert tables["table2"]["mean deterioration % low"]["theirs"] < tables["table2"]["mean deterioration %"]["ours"]
+    assert tables["paired"].loc["theirs"].tolist() == ["d", *[pytest.approx(1)] * 3]
 
 
 def test_gate_correlations_are_pearsons_between_different_patches():
@@ -103,7 +115,9 @@ def test_one_command_makes_every_table_and_figure_and_a_new_model_costs_only_its
         1,
     )
     assert result.returncode == 0, result.stderr
-    tables = {f"{name}.{kind}" for name in ("table2", "table3", "truth", "gates") for kind in ("md", "csv", "tex")}
+    tables = {
+        f"{name}.{kind}" for name in ("table2", "table3", "truth", "paired", "gates") for kind in ("md", "csv", "tex")
+    }
     figures = {"figure2a-default.png", "figure2b-default.png", "figure3.png", "figure4.png", "index.html"}
     assert tables | figures <= {path.name for path in out.iterdir()}
     errors = pd.read_csv(out / "truth.csv").set_index(["dataset", "system"])["word error %"]["scans"]
