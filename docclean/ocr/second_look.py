@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -20,14 +21,24 @@ BATCH = 12  # larger batches pad their short lines more
 def second_look(recogniser: Recogniser, lettering: Pixels, scan: Pixels, boxes: list[Box]) -> Reading:
     """Both images are grey and level. Each box is tight around a short phrase."""
     boxes = sorted(boxes, key=lambda box: (box[2] - box[0]) / max(box[3] - box[1], 1))
-    images = torch.from_numpy(np.stack([lettering, scan])).to(recogniser.output.weight.device)[None] / 255
     lines = []
     for batch in itertools.batched(boxes, BATCH, strict=False):
         windows = list(map(window_around, batch))
-        strips = cut_strips(images, [(0, window) for window in windows])
+        crops, inner = _cropped([lettering, scan], windows)
+        strips = cut_strips(crops.to(recogniser.output.weight.device) / 255, list(enumerate(inner)))
         for box, window, frames, scores in zip(batch, windows, strips.frames.tolist(), recogniser(strips).cpu()):
             lines.append(list(_decoded(scores[:frames], list(recogniser.alphabet.spellings), box, window)))
     return list(filter(None, lines))
+
+
+def _cropped(planes: list[Pixels], windows: list[Box]) -> tuple[Tensor, list[Box]]:
+    """(N, planes, H, W) bytes around the windows, and where each lies in its crop. A whole page in floats is slow."""
+    boxes = np.array(windows)
+    corners = np.floor(boxes[:, :2]) - 1
+    size = np.ceil((boxes[:, 2:] - corners).max(0)).astype(int) + 1
+    middles = (corners + (size - 1) / 2).tolist()
+    crops = np.array([[cv2.getRectSubPix(plane, size.tolist(), middle) for plane in planes] for middle in middles])
+    return torch.from_numpy(crops), list(map(tuple, (boxes - np.tile(corners, 2)).tolist()))
 
 
 def _decoded(scores: Tensor, characters: list[str], box: Box, window: Box) -> Iterator[Word]:
