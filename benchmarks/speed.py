@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.bare import seconds_in_calls
 from benchmarks.inputs import Inputs, letter_page
 from benchmarks.measure import BIN, Command, Measured, call, command, free_port, show
 from docclean import Cleaner
@@ -55,7 +56,7 @@ def overhead(inputs: Inputs) -> None:
 
     def in_calls(paths: list[Path]) -> Counter[str]:
         with workers.threads(cores) as pool:
-            pages = pool.map(partial(workers.call, "benchmarks.bare:seconds_in_calls"), paths)
+            pages = pool.map(lambda path: workers.call(seconds_in_calls, path), paths)
             return sum(map(Counter, pages), Counter[str]())
 
     paths = sorted(source.iterdir())
@@ -82,7 +83,7 @@ def network(inputs: Inputs) -> None:
         warm_up(cleaner, pages)
     fast, slow = call(lambda: ours.restore(pages)), call(lambda: theirs.restore(pages))
     show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", slow)
-    for precision in {ours.precision, torch.float32}:
+    for precision in {ours.forms.precision, torch.float32}:
         other = Cleaner(Checkpoint.load("default").network, precision=precision)
         warm_up(other, pages)
         show("the same", fast, f"all in {precision}", call(partial(other.restore, pages)))

@@ -1,8 +1,7 @@
 """The clean-and-ocr flow."""
 
-import itertools
-import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pandas as pd
@@ -11,27 +10,21 @@ from prefect.cache_policies import NO_CACHE
 from tabulate import tabulate
 
 from docclean.batch import workers
-from docclean.batch.claim import claimed_with_ledger
-from docclean.batch.find import Source
-from docclean.batch.ledger import Entry
+from docclean.batch.execute import ShardReader, read_shard
 from docclean.batch.output import Output
-from docclean.batch.run import PAGES_IN_DETAIL, Run, ShardResult, read_shard
 from docclean.batch.settings import Settings
-from docclean.batch.shards import Job, Shard
+from docclean.batch.shards import Job, Shard, ShardResult
 from docclean.child import ChildDied
 from docclean.errors import DoccleanError
-from docclean.ocr.tesseract import require_languages
-from evaluation.report.html import keep_worst_previews
 from evaluation.report.summary import Summary, headline_table, verdict
-from evaluation.report.write import write_report
-from evaluation.scoring import score_document
 from evaluation.tables import cells
+from flows.folder import process_folder
 from flows.outcome import Outcome, flow
 from flows.progress import printable, progress_bar
 from flows.telling import Teller, shard_name
+lazy from flows.cluster import cluster  # Dask is optional
 
 SHOWN = 20  # datasets and failures in the closing summary
-PRUNE_EVERY_SECONDS = 120
 
 
 @task(
@@ -41,11 +34,24 @@ PRUNE_EVERY_SECONDS = 120
     persist_result=False,
 )
 def shard_task(job: Job, shard: Shard) -> ShardResult | Exception:
-    """A fault comes back as a value, since the run decides what to try again."""
+    """A fault comes back as a value, or Prefect would log its traceback. The run decides what to try again."""
     try:
         return read_shard(job, shard)
     except (DoccleanError, ChildDied) as error:
         return error
+
+
+@contextmanager
+def _shard_tasks(settings: Settings) -> Iterator[tuple[int, ShardReader]]:
+    here = nullcontext((workers.usable_cores(), shard_task))
+    with cluster(settings.dask, shard_task, settings) if settings.dask else here as (slots, call):
+
+        def read(job: Job, shard: Shard) -> ShardResult:
+            if isinstance(result := call(job=job, shard=shard), Exception):
+                raise result
+            return result
+
+        yield slots, read
 
 
 @flow("clean-and-ocr")
@@ -58,41 +64,10 @@ def clean_and_ocr(
     """
     settings = defaults.model_copy(update=settings.model_dump(exclude_unset=True)) if defaults else settings
     source, output = input_dir.expanduser().absolute(), Output(output_dir.expanduser().absolute())
-    require_languages(settings.lang)
-    settings.check()
-    with claimed_with_ledger(source, output) as (listing, ledger), ExitStack() as stack:
-        if settings.dask:
-            from flows.cluster import cluster  # Dask is optional
-
-            slots, call = stack.enter_context(cluster(settings.dask, shard_task, settings))
-        else:
-            slots, call = workers.usable_cores(), shard_task
-        last_pruned, teller = time.time(), Teller(settings.verbose)
-
-        def execute(job: Job, shard: Shard) -> ShardResult:
-            if isinstance(result := call(job=job, shard=shard), Exception):
-                raise result
-            return result
-
-        def score(document: Source, entry: Entry) -> None:
-            nonlocal last_pruned
-            score_document(ledger, document, entry.pages)
-            if time.time() - last_pruned > PRUNE_EVERY_SECONDS:
-                # Newer pictures may belong to shards that are still running.
-                worst = [page[:2] for page in itertools.islice(ledger.worst_first(), PAGES_IN_DETAIL)]
-                keep_worst_previews(worst, output, older_than=last_pruned)
-                last_pruned = time.time()
-
-        with progress_bar("pages") as show:
-
-            def progress(done: int, total: int) -> None:
-                show(done, total)
-                teller.progress(done, total)
-
-            hooks = score, teller.page, teller.document, progress
-            run = Run(Job(output, settings), ledger, listing, settings.workers or slots, execute, *hooks)
-            run.complete()
-        teller.finished(summary := write_report(run))
+    with progress_bar("pages") as show:
+        teller = Teller(settings.verbose, show)
+        summary = process_folder(source, output, settings, _shard_tasks(settings), teller)
+    teller.finished(summary)
     return Outcome(_closing_words(summary, output), summary.exit_code, summary)
 
 

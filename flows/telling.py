@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from typing import Any
 
 from prefect import get_run_logger
@@ -12,6 +13,7 @@ from prefect.artifacts import (
     update_progress_artifact,
 )
 
+from docclean.batch.execute import Observer
 from docclean.batch.ledger import Entry
 from docclean.batch.shards import Shard
 from docclean.pipeline.record import PageRecord
@@ -23,9 +25,9 @@ from flows.progress import printable
 UPDATE_EVERY_SECONDS = 5
 
 
-class Teller:
-    def __init__(self, verbose: bool) -> None:
-        self.log, self.verbose, self._updated = get_run_logger(), verbose, time.monotonic()
+class Teller(Observer):
+    def __init__(self, verbose: bool, show: Callable[[int, int], None]) -> None:
+        self.log, self.verbose, self.show, self._updated = get_run_logger(), verbose, show, time.monotonic()
         self._progress = create_progress_artifact(0, key="docclean-progress", description="Pages read")
 
     def page(self, name: str, page: PageRecord) -> None:
@@ -39,6 +41,7 @@ class Teller:
             self.log.warning(printable(f"{entry.name} failed. {entry.cause} {entry.remedy}"))
 
     def progress(self, done: int, total: int) -> None:
+        self.show(done, total)
         if total and time.monotonic() - self._updated > UPDATE_EVERY_SECONDS:
             update_progress_artifact(self._progress, 100 * done / total, f"{done} of {total} pages read")  # type: ignore[arg-type]
             self._updated = time.monotonic()

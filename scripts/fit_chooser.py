@@ -1,13 +1,14 @@
 """Fit the chooser anew, for the default model: fit_chooser.py TRAIN. See docs/model-card.md."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from random import Random
 
 import numpy as np
+import torch
 from safetensors.numpy import save_file
 
-from docclean.batch import workers
 from docclean.batch.find import find
 from docclean.batch.settings import Settings
 from docclean.formats.document import pages_in
@@ -54,9 +55,8 @@ def examples_of(lesson: Lesson) -> Examples:
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).parent))
-    with workers.threads(workers.usable_cores()) as pool:
-        found = pool.map(lambda lesson: workers.call("fit_chooser:examples_of", lesson), lessons(Path(sys.argv[1])))
+    with ProcessPoolExecutor(initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        found = pool.map(examples_of, lessons(Path(sys.argv[1])))
         features, labels = map(np.concatenate, zip(*(pair for pair in found if len(pair[0]))))
     save_file(fit(features, labels), WEIGHTS)
     print(f"Fitted on {len(features):,} words: {WEIGHTS}")

@@ -4,18 +4,17 @@ import io
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import pymupdf
 from PIL import Image, ImageDraw
 
-from docclean.batch.claim import claimed_with_ledger
+from docclean.batch.execute import Observer, read_shard
 from docclean.batch.output import Output
-from docclean.batch.run import Run
 from docclean.batch.settings import Settings
-from docclean.batch.shards import Job
 from docclean.training import supplies
-from evaluation.report.write import write_report
+from flows.folder import process_folder
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -42,13 +41,9 @@ def scan_pdf(*images, dpi=300):
     return pdf
 
 
-def process(source, target, slots=1, hooks=None, **settings):
-    """What the flow does, without Prefect."""
-    output = Output(target)
-    with claimed_with_ledger(source, output) as (listing, ledger):
-        run = Run(Job(output, Settings(device="cpu", **settings)), ledger, listing, slots, **(hooks or {}))
-        run.complete()
-        return write_report(run)
+def process(source, target, slots=1, read=read_shard, observer=None, **settings):
+    settings = Settings(device="cpu", **settings)
+    return process_folder(source, Output(target), settings, nullcontext((slots, read)), observer or Observer())
 
 
 def docclean(*arguments, **options):

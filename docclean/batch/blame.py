@@ -7,8 +7,8 @@ from docclean.batch.find import Source
 from docclean.batch.output import WHOLE_FOLDER_FAULTS, cannot_write
 from docclean.errors import LESS_MEMORY, BadDocument, DoccleanError, StillChanging, TransientError, is_out_of_memory
 from docclean.files import signature_of
-from docclean.formats.document import blaming_the_file
 from docclean.tracebacks import logged
+lazy from docclean.formats.document import blaming_the_file
 
 
 def check_unchanged(source: Source) -> None:

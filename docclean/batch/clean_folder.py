@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import as_completed
 from pathlib import Path
 
-from docclean.batch import workers
+from docclean.batch import work, workers
 from docclean.batch.claim import claimed
 from docclean.batch.find import Source
 from docclean.batch.output import Output
@@ -20,24 +20,25 @@ def clean_folder(
 ) -> tuple[int, dict[str, str]]:
     """Returns the number of pages written, and why each file failed that did."""
     output, done, slots = Output(target), 0, settings.workers or workers.usable_cores()
+
+    def clean(document: Source, numbers: range) -> dict[int, str]:
+        return workers.call(work.clean_pages, output, settings, document, numbers, splits)
+
     with claimed(source, output) as listing:
         failures, ranges = dict(listing.unreadable), list[tuple[Source, range]]()
         slots = workers.processes_for(settings, slots)
         with workers.threads(slots) as pool:
             for document in listing.sources:
                 try:
-                    count = workers.call("docclean.batch.work:count_pages", document)
+                    count = workers.call(work.count_pages, document)
                 except (BadDocument, TransientError, ChildDied) as error:
                     failures[document.name] = str(error)
                     continue
                 output.drop_pages_after(document.name, count)
                 size = min(-(-count // slots), PAGES_PER_CALL)
-                ranges += [(document, range(count)[start : start + size]) for start in range(0, count, size)]
+                ranges += [(document, range(1, count + 1)[start : start + size]) for start in range(0, count, size)]
             total = sum(len(numbers) for _, numbers in ranges)
-            calls = {
-                pool.submit(workers.call, "docclean.batch.work:clean_pages", output, settings, *part, splits): part
-                for part in ranges
-            }
+            calls = {pool.submit(clean, *part): part for part in ranges}
             for call in as_completed(calls):
                 document, numbers = calls[call]
                 try:

@@ -6,6 +6,7 @@ from docclean.batch import workers
 from docclean.batch.shards import cut_shards
 from docclean.child import ChildDied
 from docclean.pipeline.document import Document, PageResult, Scan
+from docclean.pipeline.reading import read_pages
 from docclean.pipeline.record import Facts
 from docclean.pipeline.settings import ReadingSettings
 
@@ -18,7 +19,7 @@ def read_file(
 
     def read(shard: list[int]) -> list[PageResult]:
         try:
-            return list(workers.call("docclean.pipeline.reading:read_pages", scan, shard, settings))
+            return workers.call(read_pages, scan, shard, settings)
         except ChildDied as death:
             if len(shard) > 1:  # one at a time, the page that kills shows itself
                 return [result for number in shard for result in read([number])]

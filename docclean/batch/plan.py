@@ -10,10 +10,37 @@ from docclean.access import Readers
 from docclean.batch.find import Source
 from docclean.batch.ledger import Entry, Ledger
 from docclean.batch.ownership import is_recorded
+from docclean.batch.run import Run
 from docclean.batch.shards import Job
+from docclean.errors import BadDocument, UnreadableFile
 from docclean.files import digest_of, signature_of
 
 QUIET_SECONDS = 2.0
+
+type Pending = dict[Source, Entry | None]
+"""The files with work left, each with its entry if that is still valid."""
+
+
+def pending(run: Run) -> Pending:
+    """Files that clash, cannot be listed or are still changing are noted in `run`."""
+    found: Pending = {}
+    for source in run.listing.sources:
+        known = run.entries.get(source.name)
+        if owner := other_owner(known, source):
+            cause = f"Its outputs would overwrite those of {owner}."
+            run.clashes[source.name] = BadDocument(cause, "Give each input folder its own output folder.")
+            continue
+        entry = still_valid(known, source, run.identity)
+        if entry and entry is not known:
+            run.put(entry)
+        keep_private(source, run.job)
+        if not entry or not is_settled(entry, run.job, run.ledger):
+            found[source] = entry
+    for name, cause in run.listing.unreadable.items():
+        known = run.entries.get(name)
+        run.fail(run.new_entry(name, known.origin if known else b"", "0"), UnreadableFile.because(cause))
+    run.waiting = still_changing(list(found))
+    return {source: entry for source, entry in found.items() if source.name not in run.waiting}
 
 
 def still_changing(sources: list[Source]) -> set[str]:

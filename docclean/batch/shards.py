@@ -7,6 +7,8 @@ from typing import NamedTuple
 from docclean.batch.find import Source
 from docclean.batch.output import Output
 from docclean.batch.settings import Settings
+from docclean.errors import DoccleanError
+from docclean.pipeline.record import PageRecord
 
 MAX_SHARD_PAGES = 4  # for each thread; it is also the most work that a kill can cost
 
@@ -28,6 +30,7 @@ class PendingPage(NamedTuple):
 
 
 Shard = list[PendingPage]
+ShardResult = list[PageRecord | DoccleanError]
 
 
 def cut_shards[Page](pages: list[Page], workers: int, threads: int = 1) -> Iterator[list[Page]]:

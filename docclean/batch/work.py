@@ -1,4 +1,7 @@
-"""What runs in a worker process: counting a document's pages, and cleaning and reading them."""
+"""What runs in a worker process: counting a document's pages, and cleaning and reading them.
+
+The caller imports this too, to name a function, so whatever is slow to import is lazy.
+"""
 
 import functools
 import time
@@ -10,43 +13,46 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-import numpy as np
+lazy import cv2
+lazy import numpy as np
 
 from docclean.access import Readers
 from docclean.batch.blame import one_document
 from docclean.batch.find import Source
 from docclean.batch.output import SIDES, Output
 from docclean.batch.settings import Settings
-from docclean.batch.shards import Job, PendingPage, Shard
-from docclean.errors import BadDocument, DoccleanError, TransientError
+from docclean.batch.shards import Job, PendingPage, Shard, ShardResult
+from docclean.errors import BadDocument, TransientError
 from docclean.files import digest_of, write_bytes
-from docclean.formats import pictures
-from docclean.formats.document import PagedFile, open_document, read_page
-from docclean.formats.page import Page
-from docclean.formats.pictures import Picture
-from docclean.formats.png import page_png, thresholded
-from docclean.imaging.pixels import Pixels, turn
-from docclean.imaging.previews import previews
-from docclean.ocr import rapid
-from docclean.pipeline.cleaner import Cleaned
-from docclean.pipeline.loading import load_cleaner, page_reader
-from docclean.pipeline.page_reader import PageReader, timed
+from docclean.imports import quick_imports
 from docclean.pipeline.record import PageRecord
 from docclean.pipeline.settings import ReadingSettings
-from docclean.pipeline.straightening import split, straightened
+lazy from docclean.formats import pictures
+lazy from docclean.formats.document import PagedFile, open_document, read_page
+lazy from docclean.formats.page import Page
+lazy from docclean.formats.pictures import Picture
+lazy from docclean.formats.png import page_png, thresholded
+lazy from docclean.imaging.pixels import Pixels, turn
+lazy from docclean.imaging.previews import previews
+lazy from docclean.ocr import rapid
+lazy from docclean.pipeline.cleaner import Cleaned
+lazy from docclean.pipeline.loading import load_cleaner, page_reader
+lazy from docclean.pipeline.page_reader import PageReader, timed
+lazy from docclean.pipeline.straightening import split, straightened
 
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
 
 def prepare(settings: ReadingSettings) -> str:
     """Load the model, and return the kind of its device."""
-    return load_cleaner(settings.model, settings.device).device.type
+    with quick_imports():
+        return load_cleaner(settings.model, settings.device).device.type
 
 
 def warm_up(settings: ReadingSettings) -> None:
     """Pay what a first page costs beyond the others."""
-    reader = page_reader(settings)
+    with quick_imports():
+        reader = page_reader(settings)
     sample = cv2.putText(
         np.full((96, 448), 255, np.uint8), "docclean", (20, 60), cv2.FONT_HERSHEY_COMPLEX, 1.5, (0,), 3
     )
@@ -86,11 +92,11 @@ _open = _OpenDocument()
 _threads = functools.cache(ThreadPoolExecutor)  # each thread keeps its Tesseract from shard to shard
 
 
-def read_shard(job: Job, shard: Shard) -> list[PageRecord | DoccleanError]:
+def read_shard(job: Job, shard: Shard) -> ShardResult:
     """This thread alone decodes pages, as PyMuPDF demands, and runs at most `job.threads` ahead."""
     reader = page_reader(job.settings)
     running: deque[Future[PageRecord]] = deque()
-    results: list[PageRecord | DoccleanError] = []
+    results: ShardResult = []
 
     def collect() -> None:
         try:
@@ -130,7 +136,7 @@ def _start(job: Job, reader: PageReader, pending: PendingPage) -> Future[PageRec
 
 
 def _decode(settings: Settings, reader: PageReader, pending: PendingPage) -> _Decoded:
-    started, document, number = time.perf_counter(), _open.of(pending.source), pending.number - 1
+    started, document, number = time.perf_counter(), _open.of(pending.source), pending.number
     page = read_page(document, number, read_line=reader.read_line)
     whole = read_page(document, number, "whole") if settings.keep_pages and (page.own or not page.is_scan) else None
     scan = (
@@ -183,7 +189,7 @@ def redraw_previews(job: Job, pending: PendingPage) -> None:
     settings = job.settings.for_this_machine()
     cleaner = load_cleaner(settings.model, settings.device)
     with one_document(pending.source):
-        page = read_page(_open.of(pending.source), pending.number - 1)
+        page = read_page(_open.of(pending.source), pending.number)
         page = straightened(page, rapid.engine()) if settings.straighten else page
         if page.pixels is not None:
             cleaned = next(cleaner.each_cleaned([page.pixels]))
@@ -191,7 +197,7 @@ def redraw_previews(job: Job, pending: PendingPage) -> None:
 
 
 def clean_pages(output: Output, settings: Settings, source: Source, numbers: range, splits: bool) -> dict[int, str]:
-    """`numbers` count from 0. Returns why each page failed that did, counting from 1."""
+    """Returns why each page failed that did."""
     cleaner, failed, waiting = (
         load_cleaner(settings.model, settings.device),
         dict[int, str](),
@@ -203,7 +209,7 @@ def clean_pages(output: Output, settings: Settings, source: Source, numbers: ran
             try:
                 page = read_page(_open.of(source), number, "whole")
             except BadDocument as error:
-                failed[number + 1] = str(error)
+                failed[number] = str(error)
                 continue
             page = replace(page, own=[], annotated=False)  # all of it is in the pixels
             page = straightened(page, rapid.engine()) if settings.straighten else page
@@ -212,10 +218,10 @@ def clean_pages(output: Output, settings: Settings, source: Source, numbers: ran
                 parts = [straightened(part, rapid.engine()) for part in parts]
             sides = list(SIDES) if len(parts) > 1 else [""]
             for side in {"", *SIDES} - set(sides):
-                output.remove(output.page(source.name, number + 1, side))
+                output.remove(output.page(source.name, number, side))
             for side, part in zip(sides, parts):
                 assert part.pixels is not None
-                waiting.append((output.page(source.name, number + 1, side), part))
+                waiting.append((output.page(source.name, number, side), part))
                 yield part.pixels
 
     with one_document(source):

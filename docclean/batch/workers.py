@@ -1,17 +1,15 @@
 """The worker processes of this process. They load torch and PyMuPDF, so that the caller needs neither."""
 
-import importlib
 import os
-import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from docclean.batch import work
 from docclean.child import Child, ChildDied
 from docclean.errors import DoccleanError, NotEnoughMemory, TransientError, is_out_of_memory
-from docclean.imports import quick_imports
 from docclean.pipeline.settings import ReadingSettings
 
 GPU_PROCESSES = 2  # each holds a copy of the model and its activations
@@ -41,25 +39,27 @@ def usable_cores() -> int:
 def processes_for(settings: ReadingSettings, wanted: int) -> int:
     """Loads the model, so that a fault in the set-up shows before any work."""
     try:
-        return min(wanted, GPU_PROCESSES) if call("docclean.batch.work:prepare", settings) == "cuda" else wanted
+        return min(wanted, GPU_PROCESSES) if call(work.prepare, settings) == "cuda" else wanted
     except ChildDied as error:
         raise NotEnoughMemory(f"A worker died loading the model ({error}), most likely for lack of memory.") from error
 
 
-def call(function: str, *arguments: Any, timeout: float | None = None) -> Any:
-    """Call 'module:function' in an idle worker, or in a new one if all are busy. Raises ChildDied if that ends it."""
+def call[*Arguments, Result](
+    function: Callable[[*Arguments], Result], *arguments: *Arguments, timeout: float | None = None
+) -> Result:
+    """Call it in an idle worker, or in a new one if all are busy. Raises ChildDied if that ends the worker."""
     for thread in _warming:
         thread.join()
     return _call(function, arguments, timeout)
 
 
-def _call(function: str, arguments: tuple[Any, ...], timeout: float | None) -> Any:
+def _call[Result](function: Callable[..., Result], arguments: tuple[Any, ...], timeout: float | None) -> Result:
     with _lock:
         _idle[:] = [child for child in _idle if child.alive]
         child = _idle.pop() if _idle else _new_worker()
         _busy.add(child)
     try:
-        return child.call(_by_name, function, arguments, timeout=timeout)
+        return child.call(_naming_lack_of_memory, function, arguments, timeout=timeout)
     finally:
         with _lock:
             _busy.discard(child)
@@ -73,13 +73,9 @@ def _new_worker() -> Child:
     return child
 
 
-def _by_name(function: str, arguments: tuple[Any, ...]) -> Any:
-    module, name = function.split(":")
+def _naming_lack_of_memory[Result](function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
     try:
-        if module not in sys.modules:
-            with quick_imports():
-                importlib.import_module(module)
-        return getattr(sys.modules[module], name)(*arguments)
+        return function(*arguments)
     except Exception as error:
         if is_out_of_memory(error) and not isinstance(error, TransientError):
             raise NotEnoughMemory from None
@@ -91,7 +87,7 @@ def warm_up(settings: ReadingSettings, count: int, reads_sample: bool = True) ->
 
     def prepare() -> None:
         with suppress(DoccleanError, ChildDied):
-            _call(f"docclean.batch.work:{'warm_up' if reads_sample else 'prepare'}", (settings,), None)
+            _call(work.warm_up if reads_sample else work.prepare, (settings,), None)
 
     with _lock:
         for _ in range(count - len(_idle) - len(_busy)):

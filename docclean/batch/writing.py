@@ -8,13 +8,13 @@ from docclean.batch.blame import check_unchanged, one_document
 from docclean.batch.find import Source
 from docclean.batch.output import EXPORTS
 from docclean.batch.shards import Job
-from docclean.formats.document import open_document
-from docclean.formats.exports import exported
-from docclean.formats.layout import PageLayout
-from docclean.formats.pictures import Picture
-from docclean.formats.searchable import write_searchable
-from docclean.formats.transcript import transcribe
 from docclean.pipeline.record import Texts
+lazy from docclean.formats.document import open_document
+lazy from docclean.formats.exports import exported
+lazy from docclean.formats.layout import PageLayout
+lazy from docclean.formats.pictures import Picture
+lazy from docclean.formats.searchable import write_searchable
+lazy from docclean.formats.transcript import transcribe
 
 
 def write_document(job: Job, source: Source, pages: list[tuple[Texts, bytes]]) -> str:

@@ -43,8 +43,3 @@ def _cpu_has(feature: str) -> bool:
 
 def autocast(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, fastest_precision(device) == torch.bfloat16)
-
-
-def int8_is_fastest(device: torch.device) -> bool:
-    """On x86 without AMX. With it, bfloat16 leaves the convolutions too little time to pay for the rounding."""
-    return device.type == "cpu" and _cpu_has("avx2") and not _cpu_has("amx_tile")

@@ -27,7 +27,7 @@ class Portfolio:
                 self.attached[name] = self._stack.enter_context(closing(_open_file(path)))
             except BadDocument:
                 self._unread.append(name)
-        self._pages = [(part, number) for part in (cover, *self.attached.values()) for number in range(len(part))]
+        self._pages = [(part, index) for part in (cover, *self.attached.values()) for index in range(len(part))]
 
     def notes(self) -> list[str]:
         unread = [f"These attached files could not be read: {', '.join(self._unread)}."] if self._unread else []
@@ -39,13 +39,13 @@ class Portfolio:
     def __len__(self) -> int:
         return len(self._pages)
 
-    def is_born_digital(self, number: int) -> bool:
-        part, number = self._pages[number]
-        return part.is_born_digital(number)
+    def is_born_digital(self, index: int) -> bool:
+        part, index = self._pages[index]
+        return part.is_born_digital(index)
 
-    def read(self, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
-        part, number = self._pages[number]
-        return part.read(number, view, read_line)
+    def read(self, index: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
+        part, index = self._pages[index]
+        return part.read(index, view, read_line)
 
     def close(self) -> None:
         self._stack.close()
@@ -94,13 +94,13 @@ def open_document(path: Path, password: str = "") -> Iterator[PagedFile]:
 
 
 def read_page(document: PagedFile, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
-    """`number` counts from 0. With `read_line`, live text is trusted only if a sample of each font reads alike."""
+    """`number` counts from 1. With `read_line`, live text is trusted only if a sample of each font reads alike."""
     with blaming_the_file():
-        return document.read(number, view, read_line)
+        return document.read(number - 1, view, read_line)
 
 
 def pages_in(path: Path) -> Iterator[Page]:
     """Every page, with all that it shows in its pixels."""
     with open_document(path) as document:
-        for number in range(len(document)):
+        for number in range(1, len(document) + 1):
             yield read_page(document, number, "whole")

@@ -46,17 +46,17 @@ class ImageFile:
     def __len__(self) -> int:
         return len(self._frames)
 
-    def frame(self, number: int) -> Image.Image:
+    def frame(self, index: int) -> Image.Image:
         """As stored: not yet turned by its EXIF orientation."""
-        self.image.seek(self._frames[number])
+        self.image.seek(self._frames[index])
         check_pixels(*self.image.size)
         return self.image
 
-    def pixels(self, number: int) -> Pixels:
-        image = self.frame(number)
+    def pixels(self, index: int) -> Pixels:
+        image = self.frame(index)
         if image.mode == "RGB" and self._bits() == 16:
             # Pillow keeps only the high byte, which may be a part of the range that is not used.
-            flags, frame = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR, self._frames[number]
+            flags, frame = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR, self._frames[index]
             _, [deep] = cv2.imdecodemulti(np.fromfile(self.path, np.uint8), flags, None, (frame, frame + 1))
             return drop_empty_colour(stretched(deep[..., ::-1]))
         pixels = from_pillow(ImageOps.exif_transpose(image))
@@ -70,18 +70,18 @@ class ImageFile:
                 return file.read(PNG_BIT_DEPTH + 1)[-1]
         return int(max(self.image.tag_v2.get(BITSPERSAMPLE, [1]))) if isinstance(self.image, TiffImageFile) else 8
 
-    def is_born_digital(self, number: int) -> bool:
+    def is_born_digital(self, index: int) -> bool:
         return False
 
-    def read(self, number: int, view: View = "unread", read_line: object = None) -> Page:
-        image = self.frame(number)
+    def read(self, index: int, view: View = "unread", read_line: object = None) -> Page:
+        image = self.frame(index)
         # All but the first give only the shape of a pixel.
         tags = (image.info.get(name) for name in ("dpi", "jfif_density", "resolution", "aspect"))
         across, down = map(float, next(filter(None, tags), (0, 0)))
         tagged = math.isfinite(across * down) and min(across, down) > 0 and 0.2 < across / down < 5
         if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             across, down = down, across
-        pixels = self.pixels(number)
+        pixels = self.pixels(index)
         bilevel = is_bilevel(pixels)
         if not tagged:
             return Page(pixels, None, bilevel=bilevel)
@@ -106,7 +106,7 @@ class ImageList(ImageFile):
     def __len__(self) -> int:
         return len(self.images)
 
-    def frame(self, number: int) -> Image.Image:
-        self.image = self.images[number]  # type: ignore[assignment]
+    def frame(self, index: int) -> Image.Image:
+        self.image = self.images[index]  # type: ignore[assignment]
         check_pixels(*self.image.size)
         return self.image

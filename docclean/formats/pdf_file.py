@@ -67,13 +67,13 @@ class PdfFile:
     def __len__(self) -> int:
         return int(self.pdf.page_count)
 
-    def is_born_digital(self, number: int) -> bool:
-        return len(words_of(list(map(words_in, glyph_lines(self.pdf[number]))))) > 20
+    def is_born_digital(self, index: int) -> bool:
+        return len(words_of(list(map(words_in, glyph_lines(self.pdf[index]))))) > 20
 
-    def read(self, number: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
+    def read(self, index: int, view: View = "unread", read_line: LineReader | None = None) -> Page:
         pymupdf.TOOLS.store_shrink(100)
         pymupdf.TOOLS.reset_mupdf_warnings()
-        page = self.pdf[number]
+        page = self.pdf[index]
         size, lines = (page.rect.width, page.rect.height), glyph_lines(page)
         fonts = self._fonts.garbled(page, lines, read_line)
         own = list(filter(None, (words_in(line, fonts) for line in lines)))

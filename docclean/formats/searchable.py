@@ -98,13 +98,13 @@ def _write(document: PagedFile, pages: Iterable[Sheet], target: Path) -> str:
     pdf = pymupdf.open() if isinstance(document, ImageFile) else document.pdf
     claimed = "".join(re.findall(r"pdfaid:part\W+(\d)", pdf.get_xml_metadata())[:1])
     font = functools.cache(lambda: add_font(pdf))
-    for number, (layout, picture) in enumerate(pages):
-        orientation, tagged_text, layout = 1, None, layout or _unread(document, number)
+    for index, (layout, picture) in enumerate(pages):
+        orientation, tagged_text, layout = 1, None, layout or _unread(document, index)
         if isinstance(document, ImageFile):
             page = pdf.new_page(width=layout.size[0], height=layout.size[1])
-            picture, orientation = (picture, 1) if picture else _original(document, number)
+            picture, orientation = (picture, 1) if picture else _original(document, index)
         else:
-            page = pdf[number]
+            page = pdf[index]
             tagged_text = _clear(document, page, layout, replaced=picture is not None)
             if layout.reshaped and picture:
                 _resize(page, *layout.size)
@@ -127,10 +127,10 @@ def _write(document: PagedFile, pages: Iterable[Sheet], target: Path) -> str:
     return claimed
 
 
-def _unread(document: PdfFile | ImageFile, number: int) -> PageLayout:
+def _unread(document: PdfFile | ImageFile, index: int) -> PageLayout:
     if isinstance(document, ImageFile):
         with suppress(BadDocument):
-            page = read_page(document, number)
+            page = read_page(document, index + 1)
             assert page.pixels is not None
             height, width = page.pixels.shape[:2]
             return replace(PageLayout.unread(), size=page.size or (612, 612 * height / width))
@@ -160,17 +160,17 @@ def _attach(pdf: pymupdf.Document, name: str, searchable: bytes, replace: bool) 
         pdf.embfile_add(f"{name}.pdf", searchable)
 
 
-def _original(file: ImageFile, number: int) -> tuple[Picture | None, int]:
+def _original(file: ImageFile, index: int) -> tuple[Picture | None, int]:
     """The frame's own pixels, if it has any left, and the EXIF orientation that is still to be applied."""
     try:
         with blaming_the_file():
-            image = file.frame(number)
+            image = file.frame(index)
             if image.format in ("JPEG", "MPO", "PNG", "JPEG2000") and (
                 stored := pictures.as_stored(image, file.path.read_bytes())
             ):
                 orientation = image.getexif().get(ExifTags.Base.Orientation)
                 return stored, orientation if orientation in ORIENTATIONS else 1
-            pixels = file.pixels(number)
+            pixels = file.pixels(index)
     except BadDocument:
         return None, 1  # the page is listed as a failure
     if image.info.get("compression") == "group4" and is_bilevel(pixels):  # so it cannot grow

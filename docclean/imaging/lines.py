@@ -12,6 +12,11 @@ from docclean.imaging.pixels import Pixels, resize
 INK_HEIGHT, HALF_LETTER = 0.7, 0.2  # of a strip's height, which has margins
 
 
+def is_level(angle: float) -> bool:
+    """Whether text at this angle runs more to the right than up, down or left."""
+    return abs(angle) < 45
+
+
 @dataclass(frozen=True)
 class Strip:
     x: float

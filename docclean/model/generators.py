@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.model.embedder import EMBEDDING, fold_planes
-from docclean.model.int8 import rectified, side_by_side
 from docclean.model.planes import shuffled
 
 HEAD_GAIN = 6  # lets a new head reach large outputs at the small steps of fine-tuning
@@ -55,7 +54,7 @@ class FastBlock(nn.Module):
         self.gate = Gate(experts) if gated else None
 
     def forward(self, x: Tensor, embedding: Tensor | None, gates: list[Tensor]) -> Tensor:
-        hidden = rectified(self.experts, x)
+        hidden = self.experts(x).relu_()
         if self.gate is not None:
             gates.append(self.gate(embedding))
             # Each gate is broadcast over its cell, which is quicker than enlarging the gates.
@@ -104,15 +103,15 @@ class FastGenerator(nn.Module):
         image = image.contiguous().lerp(image.new_ones(()), shuffled(HEAD_GAIN * self.erase_head(fine)).to(image.dtype))
         if self.lettering_head is None or self.damage_head is None or self.untint_head is None:
             return Generated(image + shuffled(self.page_head(fine)), tuple(gates))
-        change, letters, damage = side_by_side([self.page_head, self.lettering_head, self.damage_head[0]], fine)
-        page = image + shuffled(change)
+        page = image + shuffled(self.page_head(fine))
         if image.shape[1] == 3:
             # A coloured watermark lightens the ink under it in some planes. The darkest plane is still true.
             red, green, blue = page.split(1, 1)
             untint = F.interpolate(HEAD_GAIN * self.untint_head(fine), scale_factor=4).to(page.dtype)
             page = page.lerp(red.minimum(green).minimum(blue), untint)
             image = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
-        return Generated(page, tuple(gates), image + shuffled(letters), HEAD_GAIN * self.damage_head[1:](damage))
+        lettering = image + shuffled(self.lettering_head(fine))
+        return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
 
     def fold_to_grey(self) -> None:
         """Take one plane in place of three equal ones, and give the green one."""

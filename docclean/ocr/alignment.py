@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from docclean.imaging.lines import Strip
+from docclean.imaging.lines import Strip, is_level
 from docclean.text import Line, Reading, Word, box_of, confidence_of, is_tall
 
 SHARED_LENGTH = 0.4  # of the shorter word, since boxes are loose
-SIDEWAYS = 45  # degrees
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def places(readings: Mapping[str, Reading], em: float) -> list[Place]:
 def _rivals(offers: list[Offer], em: float) -> Iterator[tuple[int, int]]:
     """Pairs of words that lie on one line and share part of it. A tall scrap must not join the lines it crosses."""
     boxes = np.array([offer.word.box for offer in offers], float).reshape(-1, 4)
-    sideways = np.array([SIDEWAYS < abs(offer.word.angle) < 180 - SIDEWAYS for offer in offers], bool)
+    sideways = np.array([is_level(abs(offer.word.angle) - 90) for offer in offers], bool)
     sources = np.unique([offer.source for offer in offers], return_inverse=True)[1]
     for axes, seeking in (([0, 1, 2, 3], ~sideways), ([1, 0, 3, 2], sideways)):
         start, top, stop, bottom = boxes[:, axes].T
@@ -87,11 +86,11 @@ class Homes:
 
     def along(self, reading: Reading) -> Reading:
         """Without lines that run down through several level strips: Tesseract takes a column of digits for one."""
-        x, y, cos = self._frames[:3]
+        x, y = self._frames[:2, [is_level(strip.angle) for strip in self.strips]]
 
         def crossed(line: Line) -> int:
             left, top, right, bottom = box_of(line)
-            return int(((left < x) & (x < right) & (top < y) & (y < bottom) & (abs(cos) > 0.7)).sum())
+            return int(((left < x) & (x < right) & (top < y) & (y < bottom)).sum())
 
         return [line for line in reading if not (line and is_tall(box_of(line)) and crossed(line) > 1)]
 

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 from rapidfuzz import fuzz
 
-from docclean.imaging.lines import Strip
+from docclean.imaging.lines import Strip, is_level
 from docclean.imaging.pixels import Pixels
-from docclean.ocr.alignment import SIDEWAYS, Homes, Offer, Place, places
+from docclean.ocr.alignment import Homes, Offer, Place, places
 from docclean.ocr.language import Language
 from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, tokens_of, words_of
 
@@ -41,7 +41,7 @@ class Evidence:
         """Where the second engine has read a line that runs another way, Tesseract saw its letters on their side."""
         homes = Homes(self.strips)
         lines = (line for line in self.readings.get(SECOND, []) if len(line) > 1 and confidence_of(line) >= SURE)
-        turned = {homes.of(word) for line in lines for word in line if abs(word.angle) > SIDEWAYS} - {None}
+        turned = {homes.of(word) for line in lines for word in line if not is_level(word.angle)} - {None}
 
         def offered(source: str, reading: Reading) -> Reading:
             if source not in (RAW, CLEANED, TUNED):
@@ -66,7 +66,7 @@ class Features:
         """A row for each word, in the place's order."""
         tokens = {source: tokens_of(" ".join(o.word.text for o in offers)) for source, offers in place.items()}
         spans = {
-            source: sum(max(o.word.width, o.word.height * bool(o.word.angle // 45)) for o in offers)
+            source: sum(o.word.width if is_level(o.word.angle) else max(o.word.width, o.word.height) for o in offers)
             for source, offers in place.items()
         }
         usual = {source: min(self._commonness(o.word.text) for o in offers) for source, offers in place.items()}

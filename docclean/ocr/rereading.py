@@ -4,9 +4,9 @@ import functools
 import re
 from collections.abc import Iterator
 
-from docclean.imaging.lines import INK_HEIGHT, Strip
+from docclean.imaging.lines import INK_HEIGHT, Strip, is_level
 from docclean.imaging.pixels import Pixels
-from docclean.ocr.alignment import SIDEWAYS, Homes
+from docclean.ocr.alignment import Homes
 from docclean.ocr.chooser import BEYOND_DOUBT
 from docclean.ocr.language import Language
 from docclean.ocr.rapid import Rapid
@@ -16,7 +16,9 @@ from docclean.text import Line, Reading, Word, box_of, confidence_of, joined, to
 COMMON, COMMON_NAME = 3, 4.5  # Zipf. A name that is any rarer may have lost an accent.
 PLAIN_WORD = re.compile(r"[^\W\d_]+[.,;:]?")
 LONGEST_GAP = 1.2  # heights of a strip that no word covers
-ILLEGIBLE = 60
+ILLEGIBLE = 60  # confidence
+SHORT_STRIP = 4  # heights: so few letters may read as well upside down
+LEVEL_ODDS = 3  # on an upright page, a line that is upside down is rare
 
 
 class StripReader:
@@ -27,19 +29,14 @@ class StripReader:
 
     def pointed(self, strip: Strip) -> Strip:
         """A sideways line may run up or down, and a level one may be upside down."""
-        if abs(strip.angle) < SIDEWAYS and (
-            strip.length < 4 * strip.height or confidence_of(self.read(strip)) > ILLEGIBLE
-        ):
+        is_short, turned = strip.length < SHORT_STRIP * strip.height, strip.turned(180)
+        if is_level(strip.angle) and (is_short or confidence_of(self.read(strip)) > ILLEGIBLE):
             return strip
-        merit = {
-            way: sum(len(w.text) * (w.confidence / 100) ** 4 for w in self.read(way))
-            for way in (strip, strip.turned(180))
-        }
-        return (
-            strip.turned(180)
-            if merit[strip.turned(180)] > merit[strip] * (1 if abs(strip.angle) > SIDEWAYS else 3)
-            else strip
-        )
+        odds = LEVEL_ODDS if is_level(strip.angle) else 1
+        return turned if self._sure_letters(turned) > odds * self._sure_letters(strip) else strip
+
+    def _sure_letters(self, strip: Strip) -> float:
+        return sum(len(word.text) * (word.confidence / 100) ** 4 for word in self.read(strip))
 
 
 def is_plain(word: Word, language: Language) -> bool:

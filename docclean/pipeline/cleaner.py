@@ -1,22 +1,19 @@
 """Cleaning pages as they come: upright, to the model's scale, on even paper, through the network, and back."""
 
-import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from docclean.cleaning.digital import without_dust, without_marks
 from docclean.cleaning.finishing import at_original_size
 from docclean.cleaning.groups import in_groups, in_threads
+from docclean.cleaning.rendered import without_dust, without_marks
 from docclean.cleaning.restorer import Restoration, Restorer
 from docclean.imaging.paper import even_paper
 from docclean.imaging.pixels import Pixels, from_pillow, is_bilevel, rescale, turn
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.unblender import Unblender
 from docclean.ocr import rapid
 from docclean.pipeline.geometry import Geometry, find_geometry
 
@@ -31,11 +28,11 @@ class Cleaned:
     level: Pixels
     """On even paper: what the network was given."""
     restoration: Restoration
-    is_digital: bool
+    is_rendered: bool
     """Whether the page was rendered and never scanned."""
 
 
-def _could_be_digital(page: Pixels, geometry: Geometry) -> bool:
+def _could_be_rendered(page: Pixels, geometry: Geometry) -> bool:
     """Evened paper, and a crisp bilevel scan, look as if they needed no change too."""
     return not geometry.skew and np.percentile(page[::8, ::8], 70) == 255 and not is_bilevel(page)
 
@@ -63,7 +60,7 @@ class Cleaner(Restorer):
             return pair[0].shape[0] * pair[0].shape[1] * max(pair[1].scale, 1) ** 2
 
         measured = ((page, find_geometry(page, rapid.engine())[0]) for page in pages)
-        for group in in_groups(measured, pixels, BATCHES_AT_ONCE * self.batch_pixels):
+        for group in in_groups(measured, pixels, BATCHES_AT_ONCE * self.budget.batch_pixels):
             yield from self.cleaned(*zip(*group))
 
     def cleaned(self, pages: Sequence[Pixels], geometries: Sequence[Geometry]) -> list[Cleaned]:
@@ -75,28 +72,23 @@ class Cleaner(Restorer):
         prepared = in_threads(prepare, pages, geometries)
         restorations = self.restore([level for _, _, level in prepared])
         return [
-            Cleaned(geometry, upright, scaled, level, made, made.spared and _could_be_digital(upright, geometry))
+            Cleaned(geometry, upright, scaled, level, made, made.spared and _could_be_rendered(upright, geometry))
             for geometry, (upright, scaled, level), made in zip(geometries, prepared, restorations)
         ]
 
     def finished(self, cleaned: Cleaned) -> Pixels:
-        """The page that people see, upright and at its own size. A digital page loses only its watermark and dust."""
+        """The page that people see, upright and at its own size. A rendered page loses only its watermark and dust."""
         original, scaled, restoration = cleaned.upright, cleaned.scaled, cleaned.restoration
         restored = at_original_size(original, scaled, cleaned.geometry.unlevel(restoration.page))
-        if not cleaned.is_digital:
+        if not cleaned.is_rendered:
             return restored
-        if restoration.damage["watermark"] > 0.01 and (unblender := self._unblender):
+        if restoration.damage["watermark"] > 0.01 and (unblender := self.forms.unblender):
             # Enlarging would blur a mark's edge, and large print that is not shrunk would pass for a mark.
             given = min(original, scaled, key=np.size)
-            unmarked = self._within_memory(lambda: without_marks(given, unblender, self.tile_pixels // 2))
+            unmarked = self.budget.run(lambda: without_marks(given, unblender, self.budget.tile_pixels // 2))
             original = at_original_size(original, given, unmarked)
         return without_dust(original, restored)
 
     def clean_patch(self, patch: Pixels) -> Cleaned:
         """One that is upright and at the model's scale already."""
         return self.cleaned([patch], [Geometry((patch.shape[0], patch.shape[1]), 1)])[0]
-
-    @cached_property
-    def _unblender(self) -> Unblender | None:
-        """Never in int8, since it aims at exact shades."""
-        return self.network.unblender and copy.deepcopy(self.network.unblender).to(self.precision)

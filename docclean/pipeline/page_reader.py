@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from docclean.formats.layout import PageLayout
 from docclean.formats.page import Page
+from docclean.imaging.lines import is_level
 from docclean.imaging.pixels import Pixels, to_grey, turn
 from docclean.ocr import rapid
 from docclean.ocr.alignment import Homes
@@ -99,7 +100,7 @@ def deliver(evidence: Evidence) -> Reading:
         piece
         for line in pointed
         if line
-        for piece in (phrases(line, evidence.em) if abs(line[0].angle) < 45 else [line])
+        for piece in (phrases(line, evidence.em) if is_level(line[0].angle) else [line])
     ]
     return in_reading_order([*pieces, *([word] for word in strays)], evidence.em)
 

@@ -13,9 +13,9 @@ from docclean.errors import BadDocument, TransientError
 from docclean.formats.document import read_page
 from docclean.imaging.pixels import Pixels
 from docclean.pipeline.document import Document, PageResult, Scan
-from docclean.pipeline.loading import page_reader
 from docclean.pipeline.record import Facts
 from docclean.pipeline.settings import ReadingSettings
+lazy from docclean.pipeline.loading import page_reader
 
 Picture = Image.Image | Pixels
 
@@ -49,7 +49,7 @@ def read_pages(scan: Scan, numbers: Iterable[int], settings: ReadingSettings) ->
     with scan.open() as file:
         for number in numbers:
             try:
-                result = reader(read_page(file, number - 1, read_line=reader.read_line))
+                result = reader(read_page(file, number, read_line=reader.read_line))
                 results.append(PageResult(number, result.facts, result.layout))
             except (BadDocument, TransientError) as error:
                 results.append(PageResult(number, Facts("failed", flags=[str(error)]), None))

@@ -112,7 +112,7 @@ def _shuffled_pages(sources: list[Source], random: Random) -> Iterator[tuple[Sou
         for source, numbers in list(left.items()):
             try:
                 with open_document(source.path) as document:
-                    numbers = left[source] = numbers or random.sample(range(len(document)), len(document))
+                    numbers = left[source] = numbers or random.sample(range(1, len(document) + 1), len(document))
                     pixels = read_page(document, numbers.pop(), "whole").pixels
                 assert pixels is not None
                 yield source, pixels

@@ -97,11 +97,11 @@ class Cycle(Objective):
         assert batch.has_lettering is not None
         noisy, clean = batch.noisy[: self.count], batch.clean[: self.count]
         route, first = (int(batch.kinds[0].argmax()), self.count) if self.architecture.routed else (0, 0)
-        dirty, kinds = self.backward_generators[route], batch.kinds[first:]
+        backward, kinds = self.backward_generators[route], batch.kinds[first:]
         embedding = network.embed(batch.noisy[first:])  # the noisy patch gates all four passes
-        cleaned, dirtied = network(noisy, embedding, route), dirty(clean, embedding)
-        fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(dirtied.page.float())
-        noisy_again, clean_again = dirty(fake_clean, embedding), network(fake_noisy, embedding, route)
+        cleaned, noised = network(noisy, embedding, route), backward(clean, embedding)
+        fake_clean, fake_noisy = clamped(cleaned.page.float()), clamped(noised.page.float())
+        noisy_again, clean_again = backward(fake_clean, embedding), network(fake_noisy, embedding, route)
         self.shown = {f"clean {route}": (clean, fake_clean), f"noisy {route}": (noisy, fake_noisy)}
         cycle = F.l1_loss(clamped(noisy_again.page.float()), noisy) + F.l1_loss(
             clamped(clean_again.page.float()), clean
@@ -114,7 +114,7 @@ class Cycle(Objective):
         if self.architecture.gated:
             # The fast generator's blocks start silent, so the full weight closes their gates before they learn.
             weight = GATE_WEIGHT * (self._easing() / 20 if self.architecture.generator == "fast" else 1)
-            losses["gate norm"] = weight * (gate_norm(cleaned.gates) + gate_norm(dirtied.gates))
+            losses["gate norm"] = weight * (gate_norm(cleaned.gates) + gate_norm(noised.gates))
         if self.architecture.classifier and kinds.any():
             losses["classifier"] = F.cross_entropy(network.classify(embedding).float(), kinds)
         if self.variant.autoencoder:

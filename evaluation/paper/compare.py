@@ -14,7 +14,9 @@ from docclean.batch.output import Output
 from docclean.child import ChildDied
 from docclean.errors import BadDocument, SetupError, TransientError
 from docclean.pipeline.settings import ReadingSettings
+from evaluation.paper import readings
 from evaluation.paper.datasets import Sample, find_samples
+from evaluation.paper.figures import draw_figures
 from evaluation.paper.results import Table, conclusion, tables_of
 from evaluation.paper.settings import EvaluationSettings
 from evaluation.report.html import templates
@@ -29,7 +31,7 @@ def compare(
 
     def measure(sample: Sample) -> list[dict[str, Any]]:
         try:
-            return list(workers.call("evaluation.paper.readings:measure", sample, settings, output.state / "readings"))
+            return workers.call(readings.measure, sample, settings, output.state / "readings")
         except (BadDocument, TransientError, ChildDied) as error:
             left_out[sample.source.name] = str(error)
             return []
@@ -37,7 +39,7 @@ def compare(
     with claimed(datasets, output):
         wanted = settings.workers or workers.usable_cores()
         with workers.threads(workers.processes_for(ReadingSettings(device=settings.device), wanted)) as pool:
-            workers.call("evaluation.paper.readings:prepare", settings)
+            workers.call(readings.prepare, settings)
             samples, left_out = find_samples(datasets, settings.pages, settings.damage)
             rows = []
             for done, found in enumerate(pool.map(measure, samples), 1):
@@ -46,7 +48,7 @@ def compare(
             if not rows:
                 raise SetupError(f"No page in {datasets} could be read: {next(iter(left_out.values()))}")
             readable = [sample for sample in samples if sample.source.name not in left_out]
-            figures, gates = workers.call("evaluation.paper.figures:draw_figures", readable, settings, output)
+            figures, gates = workers.call(draw_figures, readable, settings, output)
         tables = list(tables_of(pd.DataFrame(rows), next(iter(settings.named_models), "raw")))
         if gates:
             tables.append(

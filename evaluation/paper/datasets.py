@@ -42,7 +42,7 @@ class Sample:
 
     def load(self) -> Loaded:
         with open_document(self.source.path) as document:
-            page = read_page(document, self.number - 1, "whole")
+            page = read_page(document, self.number, "whole")
         assert page.pixels is not None
         if not self.condition:
             beside = self.source.path.with_suffix(ORIGINAL_SUFFIX)

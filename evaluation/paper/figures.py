@@ -5,25 +5,25 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-import cv2
 import numpy as np
-import torch
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
+lazy import cv2
+lazy import torch
+lazy from matplotlib.figure import Figure
 
 from docclean.access import Readers
 from docclean.batch.output import Output
 from docclean.damage_kinds import KINDS
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
-from docclean.model.generators import Gate
-from docclean.model.network import PATCH
-from docclean.model.planes import send
-from docclean.pipeline.cleaner import Cleaner
-from docclean.pipeline.loading import load_cleaner
-from docclean.training.typeset import typeset
-from evaluation.paper.damage import damaged
-from evaluation.paper.datasets import Sample
 from evaluation.paper.settings import EvaluationSettings
+lazy from docclean.model.generators import Gate
+lazy from docclean.model.network import PATCH
+lazy from docclean.model.planes import send
+lazy from docclean.pipeline.cleaner import Cleaner
+lazy from docclean.pipeline.loading import load_cleaner
+lazy from docclean.training.typeset import typeset
+lazy from evaluation.paper.damage import damaged
+lazy from evaluation.paper.datasets import Sample
 
 PAGES, PATCHES_PER_PAGE = 6, 16
 PAGE_CROP = 768, 1024
@@ -84,14 +84,14 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
     return patches, pages
 
 
-@torch.inference_mode()
 def _look(cleaner: Cleaner, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
     """The kind named for each patch, and each layer's gates as (patches, channels)."""
     network = cleaner.network
-    embedding = network.embed(send(patches, cleaner.device) / 255)
     layers = [module for module in network.generators.modules() if isinstance(module, Gate)]
-    gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
-    return network.classify(embedding).argmax(1).cpu().numpy(), gates
+    with torch.inference_mode():
+        embedding = network.embed(send(patches, cleaner.device) / 255)
+        gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
+        return network.classify(embedding).argmax(1).cpu().numpy(), gates
 
 
 def gate_correlations(gates: tuple[list[NDArray], ...]) -> NDArray:

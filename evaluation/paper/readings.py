@@ -12,27 +12,27 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
+lazy import cv2
+lazy import numpy as np
 
-import docclean
 from docclean.batch.settings import Settings
 from docclean.errors import SetupError
 from docclean.files import digest_of, write_text
-from docclean.formats.page import Page
-from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
-from docclean.model.catalogue import fingerprint
-from docclean.ocr import rapid
-from docclean.ocr.chooser import WEIGHTS
-from docclean.ocr.language_names import normalised
-from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
-from docclean.pipeline.geometry import at_working_scale
-from docclean.pipeline.loading import load_cleaner, page_reader
 from docclean.pipeline.settings import ReadingSettings
-from docclean.text import text_of
-from evaluation.metrics import count_against, mismatch, psnr
-from evaluation.paper.datasets import Loaded, Sample
 from evaluation.paper.settings import Baseline, EvaluationSettings
+lazy import docclean
+lazy from docclean.formats.page import Page
+lazy from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
+lazy from docclean.model.catalogue import fingerprint
+lazy from docclean.ocr import rapid
+lazy from docclean.ocr.chooser import WEIGHTS
+lazy from docclean.ocr.language_names import normalised
+lazy from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
+lazy from docclean.pipeline.geometry import at_working_scale
+lazy from docclean.pipeline.loading import load_cleaner, page_reader
+lazy from docclean.text import text_of
+lazy from evaluation.metrics import count_against, mismatch, psnr
+lazy from evaluation.paper.datasets import Loaded, Sample
 
 Views = dict[str, dict[str, Any]]
 """The text, and the PSNR where there is one, of each image that a system gives. The main one is named ''."""
@@ -128,7 +128,7 @@ def _through(settings: ReadingSettings, page: Loaded, lang: str) -> Views:
     else:
         cleaned = next(reader.cleaner.each_cleaned([page.pixels]))
     assert cleaned
-    if page.original is None and not cleaned.is_digital:
+    if page.original is None and not cleaned.is_rendered:
         return {"": _read(lang, cleaned.restoration.page, 300)} | views
     # Read as the original is read, so that a perfect restoration shows no deterioration.
     restored = turn(reader.cleaner.finished(cleaned), -cleaned.geometry.turns)

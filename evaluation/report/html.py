@@ -12,10 +12,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from docclean.batch.find import dataset_of
 from docclean.batch.ledger import Ledger
 from docclean.batch.output import Output, output_name, page_tag, pdf_name, tag_of
-from docclean.batch.run import PAGES_IN_DETAIL
 from docclean.files import write_text
 from docclean.formats.layout import PageLayout
 from evaluation.report.page_text import marked_lines, word_diff
+from evaluation.report.pictures import PAGES_IN_DETAIL
 from evaluation.report.summary import HEADINGS, Summary, headline_table, made_worse, to_check, verdict
 from evaluation.tables import MISSING, cell, cells
 
@@ -90,14 +90,6 @@ def write_html(summary: Summary, ledger: Ledger, output: Output) -> None:
     for folder in ("pages", "datasets"):
         for stale in set((output.report / folder).glob("[0-9a-f]" * 16 + "*.html")) - written:
             stale.unlink()
-
-
-def keep_worst_previews(worst: list[tuple[str, int]], output: Output, older_than: float = float("inf")) -> None:
-    """Pictures of every page would outgrow the PDFs."""
-    kept = {page_tag(name, number) for name, number in worst}
-    for picture in output.previews.glob("[0-9a-f]" * 16 + "-*.jpg"):
-        if picture.name.rpartition("-")[0] not in kept and picture.stat().st_mtime < older_than:
-            picture.unlink()
 
 
 def _delivered_first(table: pd.DataFrame) -> pd.DataFrame:

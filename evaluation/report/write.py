@@ -1,8 +1,9 @@
 """Writing the whole report of a run."""
 
-from docclean.batch.run import PAGES_IN_DETAIL, Run
+from docclean.batch.run import Run
 from docclean.files import write_text
-from evaluation.report.html import LISTED, keep_worst_previews, write_html
+from evaluation.report.html import LISTED, write_html
+from evaluation.report.pictures import PAGES_IN_DETAIL, keep_previews
 from evaluation.report.summary import PAGE_COLUMNS, Summary, headline_table, summarise, verdict
 from evaluation.tables import as_csv, as_markdown
 
@@ -19,7 +20,7 @@ def write_report(run: Run) -> Summary:
     for name, text in files.items():
         write_text(output.report / name, text, output.scratch)
     worst = summary.pages[:PAGES_IN_DETAIL]
-    keep_worst_previews(list(zip(worst["file"], worst["page"])), output)
+    keep_previews(zip(worst["file"], worst["page"]), output)
     write_html(summary, run.ledger, output)
     run.ledger.add_alarms(run.failures())
     run.ledger.commit()

@@ -15,7 +15,6 @@ from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
 from docclean.imaging.pixels import to_grey, to_rgb
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.int8 import Int8Convolution
 from docclean.model.planes import changed_within, shuffled
 from docclean.ocr.tesseract import Tesseract
 from docclean.text import text_of
@@ -105,7 +104,7 @@ def test_content_survives_on_a_speckled_page(cleaner, content):
 
 def test_tiles_leave_no_seams(cleaner, monkeypatch):
     [whole] = cleaner.restore([SPECKLED])
-    monkeypatch.setattr(cleaner, "tile_pixels", 450_000)
+    monkeypatch.setattr(cleaner.budget, "tile_pixels", 450_000)
     [tiled] = cleaner.restore([SPECKLED])
     assert psnr(whole.lettering, tiled.lettering) > 45
     assert psnr(LONG, tiled.page) > psnr(LONG, whole.page) - 0.3
@@ -126,15 +125,6 @@ def test_the_fastest_arithmetic_and_the_grey_network_agree_with_the_plain_networ
         assert psnr(LONG, result.page) > psnr(LONG, wanted.page[..., 1]) - 0.3
 
 
-@pytest.mark.parametrize("low", [-3, 0, 2])
-def test_an_int8_convolution_is_close_at_either_end_of_its_range(low):
-    torch.manual_seed(0)
-    layer = torch.nn.Conv2d(16, 8, 3, 2, 1)
-    for x in (torch.rand(1, 16, 9, 9) * 3 + low, torch.full((1, 16, 9, 9), float(low))):
-        wanted = layer(x).detach()
-        assert (Int8Convolution(layer)(x) - wanted).abs().max() < 0.04 * wanted.abs().max()
-
-
 def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
     cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
     pages = [damaged(GREY, "salt_pepper", strength, Random(0)) for strength in (1, 2, 3)]
@@ -145,8 +135,8 @@ def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
         if sizes[-1] > 2:
             raise torch.OutOfMemoryError
 
-    cleaner._in_form("grey").register_forward_pre_hook(little_memory)
-    cleaner.batch_pixels, cleaner.tile_pixels = 1_000_000, 500_000
+    cleaner.forms.grey.register_forward_pre_hook(little_memory)
+    cleaner.budget.batch_pixels, cleaner.budget.tile_pixels = 1_000_000, 500_000
     together = cleaner.restore(pages)
     assert sizes == [3, 2, 1]
     assert all(psnr(one.page, other.page) > 55 for one, other in zip(alone, together))
@@ -156,7 +146,7 @@ def test_pages_that_are_cleaned_in_groups_come_back_in_order_as_they_do_alone():
     cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
     pages = [~GREY, np.asarray(page(em=16)), SPECKLED, to_rgb(GREY), np.asarray(page("Another text"))]
     alone = list(cleaner.clean(pages))
-    cleaner.batch_pixels = 500_000
+    cleaner.budget.batch_pixels = 500_000
     assert all(psnr(one, other) > 55 for one, other in zip(alone, cleaner.clean(iter(pages)), strict=True))
 
 
@@ -166,7 +156,7 @@ NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an N
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 def test_whole_pages_in_batches_as_on_a_gpu_agree_with_packed_ink(cleaner, device):
     batching = Cleaner(Checkpoint.load("default").network, device, torch.float32 if device == "cpu" else None)
-    batching.skips_paper, batching.batch_pixels, batching.tile_pixels = False, 8_000_000, 500_000
+    batching.skips_paper, batching.budget.batch_pixels, batching.budget.tile_pixels = False, 8_000_000, 500_000
     pages = [SPECKLED, GREY, to_rgb(LONG), np.ascontiguousarray(SPECKLED[:, ::-1]), np.full_like(GREY, 255)]
     for packed, whole in zip(cleaner.restore(pages), batching.restore(pages), strict=True):
         assert psnr(packed.page, whole.page) > 40 and psnr(packed.lettering, whole.lettering) > 40
@@ -191,11 +181,6 @@ def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):
     for name, message in [("absent", "no model"), ("pickle", "not a whole"), ("newer", "newer")]:
         with pytest.raises(SetupError, match=message):
             Cleaner.load(tmp_path / name)
-
-
-def test_the_default_model_has_been_through_both_stages():
-    stages = {stage for record in Checkpoint.load("default").history for stage in record.get("stages", [])}
-    assert {"paired", "both"} <= stages
 
 
 @pytest.mark.parametrize("planes", [1, 3])

@@ -13,8 +13,8 @@ import pytest
 from docclean import limits
 from docclean.batch import plan, workers
 from docclean.batch.claim import claimed
+from docclean.batch.execute import Observer, read_shard
 from docclean.batch.output import Output
-from docclean.batch.run import read_shard
 from docclean.child import Child, ChildDied, ChildTimedOut
 from docclean.errors import BadDocument, OutputError, SetupError, TransientError
 from docclean.formats.document import open_document
@@ -76,13 +76,14 @@ def test_a_long_document_resumes_where_it_stopped(source, out):
 
     left = []
 
-    def interrupt(done, total):
-        if done >= 4:
-            left.append(total - done)
-            raise KeyboardInterrupt
+    class Interrupter(Observer):
+        def progress(self, done, total):
+            if done >= 4:
+                left.append(total - done)
+                raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        process(source, out, hooks={"on_progress": interrupt})
+        process(source, out, observer=Interrupter())
     assert not (out / "pdf/long.pdf").exists()
     assert 0 < left[0] < len(SHEETS)
     assert read_now(process(source, out)) == [("long.pdf", number) for number in range(7 - left[0], 7)]
@@ -98,9 +99,9 @@ def test_a_file_that_kills_its_worker_is_set_aside(source, out):
             Child({}).call(os.abort)
         return read_shard(job, shard)
 
-    summary = process(source, out, hooks={"execute": execute})
+    summary = process(source, out, read=execute)
     assert (list(summary.failures["file"]), summary.new_failures, len(summary.pages)) == (["killer.png"], 1, 5)
-    summary = process(source, out, hooks={"execute": pytest.fail})
+    summary = process(source, out, read=pytest.fail)
     assert (len(summary.failures), summary.new_failures) == (1, 0)
     assert process(source, out, redo="failed").failures.empty
 
@@ -116,7 +117,7 @@ def test_a_worker_that_dies_by_chance_is_replaced(source, out):
                 threading.Timer(0.3, victim.kill).start()
         return read_shard(job, shard)
 
-    assert process(source, out, hooks={"execute": execute}).failures.empty
+    assert process(source, out, read=execute).failures.empty
     assert victims and (out / "text/a.png.txt").read_text() == TEXT + "\n"
 
 
@@ -126,7 +127,7 @@ def test_a_file_that_vanishes_is_tried_again_when_it_is_back(source, out):
             (source / "a.png").rename(source / ".away")
         return read_shard(job, shard)
 
-    assert "could not be read" in process(source, out, hooks={"execute": execute}).failures["cause"][0]
+    assert "could not be read" in process(source, out, read=execute).failures["cause"][0]
     (source / ".away").rename(source / "a.png")
     assert read_now(process(source, out)) == [("a.png", 1)]
 
@@ -161,7 +162,7 @@ def test_a_file_that_changes_while_it_is_read_gets_no_output(source, out):
         page("Another text altogether").save(source / "a.png")
         return result
 
-    assert list(process(source, out, hooks={"execute": execute}).notes["status"]) == ["waiting"]
+    assert list(process(source, out, read=execute).notes["status"]) == ["waiting"]
     assert not (out / "pdf/a.png.pdf").exists()
 
 
@@ -175,7 +176,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(source, out):
         return result
 
     with pytest.raises(OutputError, match="cannot be written"):
-        process(source, out, hooks={"execute": fill_disk_after_the_last_page})
+        process(source, out, read=fill_disk_after_the_last_page)
     assert not (out / "pdf/long.pdf").exists() and not list(out.rglob("*.partial"))
     workers.stop()
     summary = process(source, out)

@@ -176,7 +176,7 @@ def test_a_read_only_folder_of_outputs_stops_the_run(source, out, monkeypatch):
 @pytest.mark.parametrize("code", ["bytearray(2**60)", "import numpy; numpy.ones(2**57)"])
 def test_too_little_memory_has_its_own_error(code):
     with pytest.raises(NotEnoughMemory):
-        workers.call("builtins:exec", code)
+        workers.call(exec, code)
 
 
 def test_each_fault_of_the_folder_has_its_own_exit_code():

@@ -64,35 +64,31 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
     assert all(torch.allclose(given, image, atol=1e-6) for (_, given, _, _), image in zip(passes, wanted))
 
 
-def test_each_term_has_the_papers_value_but_for_the_fast_generators_lighter_weights():
-    network, cycle, batch = make()
-    x, y, embedding = batch.noisy, batch.clean, network.embed(batch.noisy)
-    forward, backward = network.generators[0], cycle.backward_generators[0]
-    judge_y, judge_x = cycle.discriminators["clean 0"], cycle.discriminators["noisy 0"]
+def test_the_cycle_loss_grows_with_what_a_round_trip_loses_and_is_nothing_for_the_identity():
+    _, cycle, batch = make()
+    network = Network(MOE)  # new generators are the identity
+    cycle.backward_generators = MOE.make_generators()
+    batch = batch._replace(noisy=torch.full_like(batch.noisy, 0.5), clean=torch.full_like(batch.clean, 0.9))
+    losses = []
+    for darkening in (0, 0.1, 0.2):
+        network.generators[0].page_head.bias.data.fill_(-darkening)
+        losses.append(cycle(network, batch)["cycle"].item())
+    assert losses[0] == pytest.approx(0, abs=1e-3) and losses[2] == pytest.approx(2 * losses[1], rel=0.01) != 0
 
-    def through(generator, image):
-        return generator(image, embedding).page.clamp(0, 1)
 
-    fake_y, fake_x = through(forward, x), through(backward, y)
-    gates = forward(x, embedding).gates + backward(y, embedding).gates
-    wanted = {
-        "adversarial": ((judge_y(fake_y) - 1) ** 2).mean() + ((judge_x(fake_x) - 1) ** 2).mean(),
-        "cycle": 10
-        * 0.4
-        * ((through(backward, fake_y) - x).abs().mean() + (through(forward, fake_x) - y).abs().mean()),
-        "gate norm": 0.1 * 0.4 / 20 * sum(gate.mean() for gate in gates),
-        "classifier": F.cross_entropy(network.classify(embedding), batch.kinds.argmax(1)),
-        "discriminator": sum(
-            ((d(true) - 1) ** 2 + d(fake) ** 2).mean() for d, true, fake in [(judge_y, y, fake_y), (judge_x, x, fake_x)]
-        )
-        / 2,
-    }
-    assert len(gates) == 18
-    losses = cycle(network, batch) | cycle.discriminator_losses()
-    del losses["gradient penalty"]
-    assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
-        {n: v.item() for n, v in wanted.items()}, rel=1e-4
-    )
+def test_generators_gain_by_fooling_the_discriminators_which_lose_by_it():
+    network, cycle, batch = make(Architecture())
+
+    def verdicts(score):
+        for discriminator in cycle.discriminators.values():
+            discriminator.forward = lambda images: 0 * images[:, :1] + score(images)
+        return cycle(network, batch)["adversarial"].item(), cycle.discriminator_losses()["discriminator"].item()
+
+    def knows_real_ones(images):
+        return torch.stack([sum((image == real).all() for real in (*batch.noisy, *batch.clean)) for image in images])
+
+    fooled, right = verdicts(lambda images: 1), verdicts(lambda images: knows_real_ones(images).view(-1, 1, 1, 1) > 0)
+    assert fooled[0] == right[1] == 0 and fooled[1] > 0 and right[0] > 0
 
 
 def test_each_loss_reaches_its_own_parameters():

@@ -17,6 +17,7 @@ from docclean.pipeline.page_reader import PageReader
 from docclean.pipeline.settings import ReadingSettings
 from docclean.text import Word
 from docclean.training import labelling
+from docclean.training import train as training
 from docclean.training.damage import Damage
 from docclean.training.gather import Labeller
 from docclean.training.settings import SystemName, TrainingSettings
@@ -37,22 +38,23 @@ def folders(tmp_path_factory):
     return {"noisy": [root / "noisy"], "clean": [root / "clean"], "device": "cpu"}
 
 
-def weights(checkpoint):
-    return torch.cat([parameter.detach().flatten() for parameter in checkpoint.network.parameters()])
+def weights(network):
+    return torch.cat([parameter.detach().flatten() for parameter in network.generators.parameters()])
 
 
 @pytest.mark.parametrize("system", get_args(SystemName))
-def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path):
+def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path, monkeypatch):
     out, steps = tmp_path / "model.safetensors", 1 if system == "moe-resnet" else 4
-    trained = train(TrainingSettings(system=system, steps=steps, out=out, **folders))
-    torch.manual_seed(0)
-    assert not torch.equal(weights(trained), weights(Checkpoint(type(trained.network)(trained.network.architecture))))
+    started, trainer = [], training.Trainer
+    monkeypatch.setattr(training, "Trainer", lambda net, *a, **k: started.append(weights(net)) or trainer(net, *a, **k))
+    trained = training.train(TrainingSettings(system=system, steps=steps, out=out, **folders))
+    assert (weights(trained.network) != started[0]).float().mean() > 0.1
     assert Checkpoint.load(out).history[-1]["steps"] == steps
     assert Cleaner.load(out)([page(size=(250, 120))])[0].size == (250, 120)
     assert {"losses.csv", "losses.png", "samples.png"} <= {path.name for path in tmp_path.glob("*.training/*")}
 
 
-def test_a_generator_that_only_judges_have_trained_cannot_paint_on_bare_paper(folders, tmp_path):
+def test_a_generator_that_only_discriminators_have_trained_cannot_paint_on_bare_paper(folders, tmp_path):
     first = TrainingSettings(objective="unpaired", steps=2, out=tmp_path / "model", **folders)
     train(first)
     network = train(first.model_copy(update={"init": str(first.out)})).network
@@ -74,7 +76,7 @@ def test_a_run_that_is_cut_short_resumes_to_the_same_weights(folders, tmp_path, 
         train(settings, interrupt)
     resumed = train(settings, lambda progress, status: statuses.append(progress))
     assert statuses == [0, 0.75, 1]
-    assert torch.equal(weights(resumed), weights(unbroken))
+    assert torch.equal(weights(resumed.network), weights(unbroken.network))
 
 
 def test_adapting_reaches_the_lettering_and_leaves_the_recogniser(folders, tmp_path):

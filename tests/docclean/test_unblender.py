@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from docclean.cleaning.digital import without_dust
+from docclean.cleaning.rendered import without_dust
 from docclean.imaging.pixels import to_grey
 from docclean.training import supplies
 from docclean.training.damage import Damage
@@ -56,7 +56,7 @@ def test_a_scan_is_not_taken_for_a_digital_page(cleaner):
         step()
     bilevel = np.where(np.asarray(page()) < 128, 0, 255).astype(np.uint8)
     pages = [pixels, scan.pixels, damaged(pixels, "salt_pepper", 1, Random(0)), bilevel]
-    assert [cleaner.clean_patch(given).is_digital for given in pages] == [True, *[False] * 3]
+    assert [cleaner.clean_patch(given).is_rendered for given in pages] == [True, *[False] * 3]
 
 
 def test_of_what_the_generator_erased_only_lone_specks_go():

@@ -80,7 +80,7 @@ def test_the_text_is_what_shows_and_the_copy_looks_the_same(tmp_path_factory, ma
     shows = difference(pdf, made(with_text=False)) > 0
     pdf.save(folder / "in.pdf")
     with open_document(folder / "in.pdf") as document:
-        page = read_page(document, 0)
+        page = read_page(document, 1)
     words = text_of(page.own).split()
     assert ABOVE in words and (UNDER in words) == shows and set(words) <= {ABOVE, UNDER, REPLACEMENT}
     layout = PageLayout(
@@ -104,4 +104,4 @@ def test_a_form_value_is_text_unless_it_is_covered(tmp_path, covered):
         box.update()
     pdf.save(tmp_path / "a.pdf")
     with open_document(tmp_path / "a.pdf") as document:
-        assert text_of(read_page(document, 0).own) == ("" if covered else "Okafor\n")
+        assert text_of(read_page(document, 1).own) == ("" if covered else "Okafor\n")
