@@ -26,15 +26,14 @@ class Strip:
     height: float
     angle: float
     """The direction of reading, in degrees clockwise from rightward."""
-    score: float = 1
 
     @classmethod
-    def around(cls, corners: np.ndarray, score: float) -> Strip:
+    def around(cls, corners: np.ndarray) -> Strip:
         """Along the longer side, pointing right or down."""
         sides = sorted((corners[1] - corners[0], corners[2] - corners[1]), key=lambda side: -math.hypot(*side))
         angle = (math.degrees(math.atan2(sides[0][1], sides[0][0])) + 45) % 180 - 45
         x, y = corners.mean(0).tolist()
-        return cls(x, y, max(math.hypot(*sides[0]), 1), max(math.hypot(*sides[1]), 1), angle, score)
+        return cls(x, y, max(math.hypot(*sides[0]), 1), max(math.hypot(*sides[1]), 1), angle)
 
     @property
     def axes(self) -> np.ndarray:
@@ -51,7 +50,7 @@ class Strip:
         """By a map that keeps shapes."""
         (x, y), along = matrix[:2] @ (self.x, self.y, 1), matrix[:2, :2] @ self.axes[0]
         scale, angle = math.hypot(*along), math.degrees(math.atan2(along[1], along[0]))
-        return Strip(float(x), float(y), self.length * scale, self.height * scale, angle, self.score)
+        return Strip(float(x), float(y), self.length * scale, self.height * scale, angle)
 
     def middle(self, heights: float) -> Strip:
         return replace(self, length=min(self.length, heights * self.height))

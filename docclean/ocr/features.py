@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,8 @@ from docclean.ocr.language import Language
 from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, tokens_of, words_of
 
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED = SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned"
+BACK = "back"  # no source of text: it marks the places of show-through
+ON_THE_FRONT = 95  # confidence that the second engine does not reach on mirrored letters
 INK_CELL = 4  # pixels
 BEYOND_ASCII = re.compile("[\x80-\u2fff]")
 STROKED = str.maketrans("øØłŁđĐħıµμ", "oOlLdDhiuu")  # which Unicode does not take apart
@@ -36,6 +39,8 @@ class Evidence:
     em: float
     lettering: Pixels
     """Shrunk by INK_CELL."""
+    show_through: Sequence[Word] = ()
+    """Words of the sheet's other side."""
 
     def places(self) -> list[Place]:
         """Where the second engine has read a line that runs another way, Tesseract saw its letters on their side."""
@@ -48,7 +53,14 @@ class Evidence:
                 return reading
             return [[w for w in line if not (turned and homes.of(w) in turned)] for line in homes.along(reading)]
 
-        return places({source: offered(source, reading) for source, reading in self.readings.items()}, self.em)
+        back = [word for word in self.show_through if word.confidence >= SURE]
+        readings = {source: offered(source, reading) for source, reading in self.readings.items()}
+        found = places(readings | {BACK: [back]}, self.em)
+        return [
+            {source: offers for source, offers in place.items() if source != BACK}
+            for place in found
+            if BACK not in place or any(offer.word.confidence >= ON_THE_FRONT for offer in place.get(SECOND, []))
+        ]
 
 
 class Features:

@@ -23,6 +23,7 @@ HEIGHT, WIDTH_STEP = 48, 64  # of a strip; OpenVINO prepares anew for each width
 LONGEST_STRIP = 6400
 FLIP_WIDTH = 192
 MAX_LINES = 20_000
+LIKELY_TEXT = 0.6  # the detector's chance somewhere in a line; its mean would fall with a run of dots
 
 
 def model_files(folder: str | None) -> dict[str, Path]:
@@ -98,13 +99,14 @@ class Rapid:
         seen = resize(page, width, height)
         seen = cv2.copyMakeBorder(seen, *margins, cv2.BORDER_CONSTANT, value=[float(np.median(seen[::4, ::4]))] * 3)
         config = self._config.Det
-        outline = DBPostProcess(config.thresh, config.box_thresh, MAX_LINES, config.unclip_ratio, "fast", True)
+        outline = DBPostProcess(config.thresh, 0, MAX_LINES, config.unclip_ratio, "fast", True)
         chances = self._run("Det", [seen])[0, 0]
         mask = cv2.dilate((chances > config.thresh).view(np.uint8), outline.dilation_kernel)
         # Corners come back as whole numbers, so they are asked for in tenths.
-        quads, scores = outline.boxes_from_bitmap(chances, mask, 10 * seen.shape[1], 10 * seen.shape[0])
-        stretch = page.shape[1] / width, page.shape[0] / height
-        return [Strip.around((quad / 10 - STRIDE // 2) * stretch, score) for quad, score in zip(quads, scores)]
+        quads = outline.boxes_from_bitmap(chances, mask, 10 * seen.shape[1], 10 * seen.shape[0])[0] / 10
+        smooth, stretch = cv2.blur(chances, (3, 3)), (page.shape[1] / width, page.shape[0] / height)
+        likely = (quad for quad in quads if Strip.around(quad).cut(smooth, STRIDE).max() > LIKELY_TEXT)
+        return [Strip.around((quad - STRIDE // 2) * stretch) for quad in likely]
 
     def upside_down(self, page: Pixels, strips: Sequence[Strip]) -> np.ndarray:
         """The chance of that for each strip, judged by its middle, against the same turned over."""
@@ -113,9 +115,10 @@ class Rapid:
         chances = np.array([self._run("Cls", [view])[0, 1] for view in views]).reshape(-1, 2)
         return (chances[:, 0] + 1 - chances[:, 1]) / 2
 
-    def read(self, page: Pixels, strip: Strip) -> Line:
+    def read(self, page: Pixels, strip: Strip, mirrored: bool = False) -> Line:
         """A word is as sure as its least sure character."""
-        image = strip.cut(page, HEIGHT)
+        strip = strip.turned(180) if mirrored else strip
+        image = strip.cut(page, HEIGHT)[:: -1 if mirrored else 1]
         image = resize(image, min(image.shape[1], LONGEST_STRIP), HEIGHT)
         padded = cv2.copyMakeBorder(
             image, 0, 0, 0, -image.shape[1] % WIDTH_STEP, cv2.BORDER_CONSTANT, value=[127.5] * 3

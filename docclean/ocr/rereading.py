@@ -11,14 +11,14 @@ from docclean.ocr.chooser import BEYOND_DOUBT
 from docclean.ocr.language import Language
 from docclean.ocr.rapid import Rapid
 from docclean.ocr.second_look import phrases
-from docclean.text import Line, Reading, Word, box_of, confidence_of, joined, tokens_of
+from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, joined, tokens_of
 
 COMMON, COMMON_NAME = 3, 4.5  # Zipf. A name that is any rarer may have lost an accent.
 PLAIN_WORD = re.compile(r"[^\W\d_]+[.,;:]?")
 LONGEST_GAP = 1.2  # heights of a strip that no word covers
 ILLEGIBLE = 60  # confidence
 SHORT_STRIP = 4  # heights: so few letters may read as well upside down
-LEVEL_ODDS = 3  # on an upright page, a line that is upside down is rare
+LEVEL_ODDS = 3  # on an upright page, a line that is upside down or mirrored is rare
 
 
 class StripReader:
@@ -33,10 +33,19 @@ class StripReader:
         if is_level(strip.angle) and (is_short or confidence_of(self.read(strip)) > ILLEGIBLE):
             return strip
         odds = LEVEL_ODDS if is_level(strip.angle) else 1
-        return turned if self._sure_letters(turned) > odds * self._sure_letters(strip) else strip
+        return turned if _merit(self.read(turned)) > odds * _merit(self.read(strip)) else strip
 
-    def _sure_letters(self, strip: Strip) -> float:
-        return sum(len(word.text) * (word.confidence / 100) ** 4 for word in self.read(strip))
+    def show_through(self, strip: Strip) -> Line:
+        """The words of the other side, if a strip reads far better in a mirror."""
+        if strip.length < SHORT_STRIP * strip.height or confidence_of(self.read(strip)) >= SURE:
+            return []
+        back = self.read(strip, mirrored=True)
+        return back if confidence_of(back) >= SURE and _merit(back) > LEVEL_ODDS * _merit(self.read(strip)) else []
+
+
+def _merit(line: Line) -> float:
+    """About the number of its sure letters."""
+    return sum(len(word.text) * (word.confidence / 100) ** 4 for word in line)
 
 
 def is_plain(word: Word, language: Language) -> bool:
@@ -71,4 +80,4 @@ def undetected(reading: Reading, strips: list[Strip], em: float, least_confidenc
             left, top, right, bottom = box_of(phrase)
             if any(map(str.isalnum, joined(phrase).text)) and bottom - top < max(right - left, 2 * em):
                 height = max(bottom - top, 0.6 * em) / INK_HEIGHT
-                yield Strip((left + right) / 2, (top + bottom) / 2, right - left + height / 2, height, 0, 0)
+                yield Strip((left + right) / 2, (top + bottom) / 2, right - left + height / 2, height, 0)

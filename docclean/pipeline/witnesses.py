@@ -15,7 +15,7 @@ from docclean.ocr.rereading import ILLEGIBLE, StripReader, agree, is_plain, is_s
 from docclean.ocr.second_look import phrases, second_look
 from docclean.pipeline.cleaner import Cleaned
 from docclean.pipeline.geometry import TARGET_EM
-from docclean.text import SURE, Reading, box_of, is_tall, text_of, words_of
+from docclean.text import SURE, Reading, Word, box_of, is_tall, text_of, words_of
 
 SAMPLE_LINES = 4, 20  # at first, and if those are not English: they may be only a foreign address
 SPARSEST_READING = 0.7  # sure letters for each height of a strip; print that the engine knows gives 2 or more
@@ -57,10 +57,13 @@ class Witnesses:
         strips = self.strips + list(undetected(cleaned, self.strips, self.em, 0))
         strips += undetected(raw or [], strips, self.em, ILLEGIBLE)
         readings = {CLEANED: cleaned, SECOND: [], SECOND_CLEANED: []} | ({} if raw is None else {RAW: raw})
-        homes = Homes(strips)
+        homes, show_through = Homes(strips), list[Word]()
         for number, (strip, words) in enumerate(zip(strips, homes.sort(words_of(homes.along(cleaned)))[0])):
             if not is_settled(strip, words, language):
-                strips[number] = strip = self.on_scan.pointed(strip)
+                if back := self.on_scan.show_through(strip):
+                    show_through += back
+                else:
+                    strips[number] = strip = self.on_scan.pointed(strip)
                 readings[SECOND].append(second := self.on_scan.read(strip))
                 if not agree(second, words) and min((word.confidence for word in second), default=0) < SURE:
                     readings[SECOND_CLEANED].append(self.on_lettering.read(strip))
@@ -69,4 +72,4 @@ class Witnesses:
             unsure = [box_of(phrase) for phrase in pieces if not all(is_plain(word, language) for word in phrase)]
             level = [box for box in unsure if not is_tall(box) or box[3] - box[1] < 2 * self.em]
             readings[TUNED] = second_look(recogniser, self.lettering, to_grey(self.cleaned.level), level)
-        return Evidence(readings, strips, language, self.em, shrink(self.lettering, INK_CELL))
+        return Evidence(readings, strips, language, self.em, shrink(self.lettering, INK_CELL), show_through)

@@ -88,12 +88,24 @@ def test_other_scripts_are_found_and_come_unharmed(read, text, font, name):
     assert (result.facts.language, result.texts.delivered) == (name, text + "\n")
 
 
-def test_show_through_gives_no_words_and_pale_print_does(read):
+def test_the_titles_of_a_table_of_contents_are_not_lost_with_their_leaders(read):
+    entries = {"Preface": 3, "The first voyage": 7, "Repairs": 48, "Homeward": 96, "Index": 111}
+    image, font = Image.new("L", (2000, 1300), 255), face("tinos-400-normal", 46)
+    for row, (title, number) in enumerate(entries.items()):
+        dots = " ." * round((1500 - font.getlength(title)) / font.getlength(" ."))
+        for x, text, anchor in ((120, title + dots, "la"), (1820, str(number), "ra")):
+            ImageDraw.Draw(image).text((x, 150 + 90 * row), text, 0, font, anchor)
+    delivered = read(image).texts.delivered
+    assert delivered.replace(".", " ").split() == " ".join(f"{title} {n}" for title, n in entries.items()).split()
+
+
+@pytest.mark.parametrize(("strength", "blur"), [(0.2, 1.2), (0.4, 0.6)])
+def test_show_through_gives_no_words_and_pale_print_does(read, strength, blur):
     front = page(size=(800, 560))
     ImageDraw.Draw(front).text((40, 240), "Booking fee 4.20", 190, face("arimo-400-normal", 38))
-    back = ImageOps.mirror(page("\n" * 5 + TEXT, (800, 560))).filter(ImageFilter.GaussianBlur(1.2))
+    back = ImageOps.mirror(page("\n" * 5 + TEXT, (800, 560))).filter(ImageFilter.GaussianBlur(blur))
     assert (
-        read(ImageChops.multiply(front, back.point(lambda level: 204 + level // 5))).texts.delivered
+        read(ImageChops.multiply(front, back.point(lambda level: 255 - (255 - level) * strength))).texts.delivered
         == f"{TEXT}\nBooking fee 4.20\n"
     )
 
