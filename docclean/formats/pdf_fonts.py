@@ -1,6 +1,7 @@
 """Finding the fonts whose text does not extract as what it shows."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -10,13 +11,13 @@ from rapidfuzz import fuzz
 from docclean.formats.pdf_content import render
 from docclean.formats.pdf_text import Glyph, is_garbage, probe_scale, words_in
 from docclean.imaging.pixels import Pixels
-from docclean.text import Word, joined
+from docclean.text import UNSPACED, Word, joined
 
 LineReader = Callable[[Pixels], str]
 GARBAGE_SHARE = 0.2
 SAMPLE_LENGTHS = 12, 50  # characters
 LEAST_LIKENESS = 45  # percent: OCR of rendered type is nearly right, and a wrong mapping shares hardly a letter
-END_OF_LATIN = "\u0250"
+LEGIBLE = re.compile(f"[A-Za-z\u00c0-\u024f]|{UNSPACED}")  # to a LineReader
 
 
 class FontCheck:
@@ -48,11 +49,10 @@ class FontCheck:
 
 
 def _sample(runs: list[list[Glyph]]) -> Word | None:
-    """The longest level run, if it claims to be in Latin letters, as wrong mappings do."""
+    """The longest level run, if it claims to be in Latin or Chinese letters, as wrong mappings do."""
     words = words_in(max(runs, key=len)[: SAMPLE_LENGTHS[1]])
     if words and len((sample := joined(words)).text) >= SAMPLE_LENGTHS[0] and sample.width > 4 * sample.height:
-        letters = sum(character.isalpha() and character < END_OF_LATIN for character in sample.text)
-        return sample if letters > len(sample.text) / 3 else None
+        return sample if len(LEGIBLE.findall(sample.text)) > len(sample.text) / 3 else None
     return None
 
 

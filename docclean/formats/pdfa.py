@@ -1,6 +1,5 @@
 """PDF/A, through pikepdf: a PDF claims a level only if we made all of it, it came with the claim, or it passes."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,9 +13,10 @@ from pikepdf import Array, Name, pdfa
 from docclean.formats.pdf_file import path_of
 
 NOT_PDFA = "It is not PDF/A"
-# Findings that break no rule: readers ignore unknown keys, and the checker knows only level B.
-HARMLESS = re.compile(r"unrecognized key\(s\)|pdfaid:conformance is")
+OUR_MARK = "DoccleanSearchable"  # a key of the catalogue, by which we know our own PDFs
+OTHER_LEVEL = "pdfaid:conformance is"  # the checker knows only level B
 CMYK_TO_RGB = b"{ 1 exch sub 4 1 roll" + b" 1 exch sub 3 index mul 3 1 roll" * 3 + b" 4 3 roll pop }"
+FOR_VIEWERS = {"/OpenAction", "/Thumb", "/Trans"}  # the checker cannot judge these, and no page's content needs them
 MOST_REASONS = 3
 
 
@@ -38,10 +38,11 @@ def convert(path: Path, language: str, password: str = "") -> list[str]:
     with _opened(path, password) as pdf:
         if pdf.is_encrypted:
             return [f"{NOT_PDFA}, which forbids encryption. Save a copy without it, such as with `qpdf --decrypt`."]
-        if "/OpenAction" in pdf.Root:
-            del pdf.Root.OpenAction
+        for holder in (pdf.Root, *(page.obj for page in pdf.pages)):
+            for key in FOR_VIEWERS & holder.keys():
+                del holder[key]
         changes = pdfa.prepare(pdf, "2b")
-        if reasons := _reasons(pdfa.check(pdf, "2b").findings):
+        if reasons := _reasons(_check(pdf, "2b").findings):
             return [f"{NOT_PDFA}. In the way: {reasons}."]
         _describe(pdf, "B", language)
         _save(pdf, path)
@@ -50,11 +51,9 @@ def convert(path: Path, language: str, password: str = "") -> list[str]:
 
 def drop_false_claim(path: Path, part: str) -> list[str]:
     """Of a PDF that came as PDF/A. Returns why, if the claim has to go."""
-    with path.open("rb") as file:
-        found = pdfa.validate_written(path_of(file), f"{part}b").violations if part in "123" else ()
-    if not (reasons := _reasons(found)):
-        return []
     with _opened(path) as pdf:
+        if part not in "123" or not (reasons := _reasons(_check(pdf, f"{part}b").violations)):
+            return []
         with pdf.open_metadata(set_pikepdf_as_editor=False, update_docinfo=False) as about:
             for name in ("pdfaid:part", "pdfaid:conformance"):
                 about.pop(name, None)
@@ -63,8 +62,16 @@ def drop_false_claim(path: Path, part: str) -> list[str]:
     return [f"The input claims PDF/A-{part} without meeting it, so the claim is left out: {reasons}."]
 
 
+def _check(pdf: pikepdf.Pdf, flavour: str) -> pdfa.Report:
+    """Without our mark: the checker looks no further into a dictionary that has a key it does not know."""
+    del pdf.Root[f"/{OUR_MARK}"]
+    report = pdfa.check(pdf, flavour)
+    pdf.Root[f"/{OUR_MARK}"] = True
+    return report
+
+
 def _reasons(findings: Iterable[pdfa.Finding]) -> str:
-    messages = dict.fromkeys(finding.message[:120] for finding in findings if not HARMLESS.search(finding.message))
+    messages = dict.fromkeys(finding.message[:120] for finding in findings if OTHER_LEVEL not in finding.message)
     return "; ".join(list(messages)[:MOST_REASONS])
 
 

@@ -31,7 +31,7 @@ from docclean.imaging.geometry import scaling
 from docclean.imaging.pixels import is_bilevel
 from docclean.text import Reading, Word
 
-PICTURE_NAME, OUR_MARK = "DoccleanPage", "DoccleanSearchable"
+PICTURE_NAME = "DoccleanPage"
 COVERED = "Some print is covered up. It is not in the text, but its pixels remain in the PDF."
 # sRGB, nearly. PDF/A allows plain grey and RGB only where the page says what they mean.
 CALIBRATED = {
@@ -82,7 +82,7 @@ def is_searchable_copy(path: Path, password: str) -> bool:
     """Whether we wrote it."""
     with suppress(DoccleanError), open_document(path, password) as document:
         cover = document.cover if isinstance(document, Portfolio) else document
-        return isinstance(cover, PdfFile) and cover.catalogue(OUR_MARK)
+        return isinstance(cover, PdfFile) and cover.catalogue(pdfa.OUR_MARK)
     return False
 
 
@@ -122,7 +122,7 @@ def _write(document: PagedFile, pages: Iterable[Sheet], target: Path) -> str:
         if layout.quarter_turns:
             page.set_rotation((page.rotation + 90 * layout.quarter_turns) % 360)
         pymupdf.TOOLS.store_shrink(100)
-    pdf.xref_set_key(pdf.pdf_catalog(), OUR_MARK, "true")
+    pdf.xref_set_key(pdf.pdf_catalog(), pdfa.OUR_MARK, "true")
     _save(pdf, target, object_streams=claimed != "1")
     return claimed
 

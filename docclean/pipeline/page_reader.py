@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 
 from docclean.formats.layout import PageLayout
 from docclean.formats.page import Page
-from docclean.imaging.lines import is_level
+from docclean.imaging.lines import Strip, is_level
 from docclean.imaging.pixels import Pixels, to_grey, turn
 from docclean.ocr import rapid
 from docclean.ocr.alignment import Homes
 from docclean.ocr.chooser import choose
 from docclean.ocr.features import CLEANED, RAW, SECOND, Evidence
 from docclean.ocr.language import Language, identify
-from docclean.ocr.language_names import AUTO
 from docclean.ocr.order import in_reading_order
 from docclean.ocr.second_look import phrases
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
@@ -82,9 +81,9 @@ class PageReader:
         return witnesses.language(self.settings.lang, Tesseract().script_of)
 
     def read_line(self, grey: Pixels) -> str:
-        """In Latin letters, as any of Tesseract's languages can."""
-        lang = identify("").reads_as if self.settings.lang == AUTO else self.settings.lang
-        return text_of(Tesseract(lang, engine=self.settings.engine).read(grey, Layout.LINE)).strip()
+        """In Latin, Chinese or Japanese letters, whatever --ocr-models says."""
+        height, width = grey.shape
+        return text_of([rapid.engine().read(grey, Strip(width / 2, height / 2, width, height, 0))]).strip()
 
 
 def deliver(evidence: Evidence) -> Reading:

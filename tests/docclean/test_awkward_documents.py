@@ -39,13 +39,12 @@ def live(**catalogue):
     return pdf
 
 
-def shifted_font():
+def shifted_font(first=b"0021"):
     pdf = live()
     mapping = pdf.get_new_xref()
     pdf.update_object(mapping, "<<>>")
-    pdf.update_stream(
-        mapping, b"1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfrange <20> <7d> <0021> endbfrange"
-    )
+    ranges = b"1 begincodespacerange <00> <ff> endcodespacerange 1 beginbfrange <20> <7d> <%b> endbfrange"
+    pdf.update_stream(mapping, ranges % first)
     pdf.xref_set_key(pdf[0].get_fonts()[0][0], "ToUnicode", f"{mapping} 0 R")
     return pdf.tobytes()
 
@@ -115,6 +114,7 @@ PHOTO = supplies.photographs()[2].resize((160, 120))
 FILES = {
     "covered.pdf": covered(),
     "shifted.pdf": shifted_font(),
+    "as-chinese.pdf": shifted_font(b"4e00"),
     "portfolio.pdf": portfolio(),
     "xfa.pdf": live(AcroForm="<</Fields[]/XFA[]>>", NeedsRendering="true").tobytes(),
     "pdfa.pdf": pdfa(),
@@ -173,7 +173,7 @@ def test_covered_words_are_nowhere_and_the_note_says_that_their_pixels_remain(ba
 
 def test_a_font_that_extracts_as_other_letters_is_read_by_ocr(batch):
     assert "Uif" in pymupdf.open(stream=FILES["shifted.pdf"])[0].get_text()
-    assert text(batch, "shifted.pdf") == LIVE + "\n"
+    assert text(batch, "shifted.pdf") == text(batch, "as-chinese.pdf") == LIVE + "\n"
 
 
 def test_a_portfolios_scan_is_read_and_what_could_not_be_is_noted(batch):

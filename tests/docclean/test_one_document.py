@@ -184,3 +184,14 @@ def test_a_pdf_is_converted_or_told_why_not_and_no_false_claim_is_passed_on(tmp_
     for to_pdfa in (False, True):
         level, note = written(pdf, to_pdfa)
         assert not level and "NeedsRendering" in note
+    pdf = scan_pdf(page())
+    pdf[0].insert_text((10, 10), "In a font that is not embedded")
+    level, note = written(pdf, True)
+    assert not level and "not embedded" in note
+
+
+def test_a_block_does_not_grow_over_the_column_beside_it():
+    heading = [[Word("Heading", (20, 46, 400, 56))]]
+    right = [[Word("right", (250, 60 + 14 * row, 400, 70 + 14 * row))] for row in range(2)]
+    blocks = transcribe(1, layout_of(heading + lines("left", "left") + right)).blocks
+    assert [block.text.split() for block in blocks] == [["Heading"], ["left"] * 2, ["right"] * 2]
