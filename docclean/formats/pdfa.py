@@ -16,7 +16,7 @@ NOT_PDFA = "It is not PDF/A"
 OUR_MARK = "DoccleanSearchable"  # a key of the catalogue, by which we know our own PDFs
 OTHER_LEVEL = "pdfaid:conformance is"  # the checker knows only level B
 CMYK_TO_RGB = b"{ 1 exch sub 4 1 roll" + b" 1 exch sub 3 index mul 3 1 roll" * 3 + b" 4 3 roll pop }"
-FOR_VIEWERS = {"/OpenAction", "/Thumb", "/Trans"}  # the checker cannot judge these, and no page's content needs them
+DISPENSABLE = {"/OpenAction", "/Thumb", "/Trans", "/Info"}  # keys that the checker cannot judge, and no content needs
 MOST_REASONS = 3
 
 
@@ -39,7 +39,7 @@ def convert(path: Path, language: str, password: str = "") -> list[str]:
         if pdf.is_encrypted:
             return [f"{NOT_PDFA}, which forbids encryption. Save a copy without it, such as with `qpdf --decrypt`."]
         for holder in (pdf.Root, *(page.obj for page in pdf.pages)):
-            for key in FOR_VIEWERS & holder.keys():
+            for key in DISPENSABLE & holder.keys():
                 del holder[key]
         changes = pdfa.prepare(pdf, "2b")
         if reasons := _reasons(_check(pdf, "2b").findings):
