@@ -10,7 +10,8 @@ from docclean.imaging.lines import Strip
 from docclean.imaging.outline import find_fold, find_sheet, squared
 from docclean.imaging.pixels import Pixels, turn
 from docclean.ocr.rapid import Rapid
-from docclean.pipeline.geometry import Geometry, find_geometry
+from docclean.pipeline.geometry import LEGIBLE, LINE_SHAPE, Geometry, find_geometry
+from docclean.text import confidence_of
 
 
 def straightened(page: Page, engine: Rapid) -> Page:
@@ -19,8 +20,8 @@ def straightened(page: Page, engine: Rapid) -> Page:
         return page
     pixels, (geometry, strips) = page.pixels, _lines_of(page.pixels, engine)
     corners = find_sheet(pixels)
-    if corners is not None and all(
-        cv2.pointPolygonTest(corners.astype(np.float32), end, False) > 0 for end in _ends(strips)
+    if corners is not None and not any(
+        _is_text(pixels, strip, engine) for strip in strips if not _lies_in(strip, corners)
     ):
         level = np.column_stack([corners, np.ones(4)]) @ geometry.to_level.T
         pixels = squared(pixels, np.roll(corners, -int((level[:, 0] + level[:, 1]).argmin()), 0))
@@ -50,9 +51,16 @@ def _lines_of(pixels: Pixels, engine: Rapid) -> tuple[Geometry, list[Strip]]:
     return geometry, [strip.moved(np.linalg.inv(geometry.to_level)) for strip in strips]
 
 
-def _ends(strips: list[Strip]) -> list[tuple[float, float]]:
-    reaches = ((strip, max(strip.length - strip.height, 0) / 2 * strip.axes[0]) for strip in strips)
-    return [(float(strip.x + side * x), float(strip.y + side * y)) for strip, (x, y) in reaches for side in (-1, 1)]
+def _lies_in(strip: Strip, corners: np.ndarray) -> bool:
+    reach = max(strip.length - strip.height, 0) / 2 * strip.axes[0]
+    ends = (((strip.x, strip.y) + side * reach).tolist() for side in (-1, 1))
+    return all(cv2.pointPolygonTest(corners.astype(np.float32), end, False) > 0 for end in ends)
+
+
+def _is_text(pixels: Pixels, strip: Strip, engine: Rapid) -> bool:
+    """The detector also finds boxes on a bare desk. A long one counts even if the engine lacks its script."""
+    readings = (engine.read(pixels, strip.turned(way)) for way in (0, 180))
+    return strip.length > LINE_SHAPE * strip.height or any(confidence_of(line) > LEGIBLE for line in readings)
 
 
 def _with_pixels(page: Page, pixels: Pixels) -> Page:
