@@ -26,7 +26,7 @@ Mask = NDArray[np.uint8]
 def even_paper(page: Pixels) -> Pixels:
     """The very same array if the paper is white already."""
     small = shrink(page, CELL)
-    closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, _square(WIDEST_STROKE))
+    closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, square(WIDEST_STROKE))
     bare = _paper_cells(to_grey(small), to_grey(closed))
     if not bare.any() or np.percentile(closed[bare > 0], 1) >= 254:
         return page
@@ -46,14 +46,14 @@ def is_negative(grey: Pixels) -> bool:
 
 def has_marks(page: Pixels) -> bool:
     """Whether it holds more than plain paper, at any scale."""
-    edges = cv2.morphologyEx(shrink(to_grey(page), 2), cv2.MORPH_GRADIENT, _square(3))
+    edges = cv2.morphologyEx(shrink(to_grey(page), 2), cv2.MORPH_GRADIENT, square(3))
     return bool(np.count_nonzero(edges > FAINTEST_MARK) > LEAST_MARK)
 
 
 def _paper_cells(grey: Pixels, closed: Pixels) -> Mask:
     """Smooth regions that carry print, and a large pale one. Photographs and dark bands are neither."""
-    steps = cv2.morphologyEx(np.log(closed + np.float32(8)), cv2.MORPH_GRADIENT, _square(3))
-    smooth = cv2.morphologyEx((steps < EDGE).view(np.uint8), cv2.MORPH_OPEN, _square(5))
+    steps = cv2.morphologyEx(np.log(closed + np.float32(8)), cv2.MORPH_GRADIENT, square(3))
+    smooth = cv2.morphologyEx((steps < EDGE).view(np.uint8), cv2.MORPH_OPEN, square(5))
     count, regions = cv2.connectedComponents(smooth, connectivity=4)
     area = np.bincount(regions.ravel(), minlength=count).clip(1)
     shares = (closed, grey < PRINT_DEPTH * closed, steps < FLAT)
@@ -64,7 +64,7 @@ def _paper_cells(grey: Pixels, closed: Pixels) -> Mask:
     is_paper &= flat > FLAT_SHARE
     is_paper[0] = False
     # The soft edge of a shadow lies between two such regions, and is paper too.
-    return cv2.morphologyEx(is_paper[regions].view(np.uint8), cv2.MORPH_CLOSE, _square(WIDEST_STROKE))
+    return cv2.morphologyEx(is_paper[regions].view(np.uint8), cv2.MORPH_CLOSE, square(WIDEST_STROKE))
 
 
 def _filled(values: NDArray[np.float32], known: Mask) -> NDArray[np.float32]:
@@ -78,5 +78,5 @@ def _filled(values: NDArray[np.float32], known: Mask) -> NDArray[np.float32]:
     return values * weight + cv2.resize(coarse, known.shape[::-1]).reshape(values.shape) * (1 - weight)
 
 
-def _square(side: int) -> Mask:
+def square(side: int) -> Mask:
     return np.ones((side, side), np.uint8)

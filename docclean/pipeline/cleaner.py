@@ -12,6 +12,7 @@ from docclean.cleaning.groups import in_groups, in_threads
 from docclean.cleaning.rendered import without_dust, without_marks
 from docclean.cleaning.restorer import Restoration, Restorer
 from docclean.imaging.paper import even_paper
+from docclean.imaging.photographs import with_photographs
 from docclean.imaging.pixels import Pixels, from_pillow, is_bilevel, rescale, turn
 from docclean.model.checkpoint import Checkpoint
 from docclean.ocr import rapid
@@ -79,15 +80,16 @@ class Cleaner(Restorer):
     def finished(self, cleaned: Cleaned) -> Pixels:
         """The page that people see, upright and at its own size. A rendered page loses only its watermark and dust."""
         original, scaled, restoration = cleaned.upright, cleaned.scaled, cleaned.restoration
-        restored = at_original_size(original, scaled, cleaned.geometry.unlevel(restoration.page))
+        restored, lettering = map(cleaned.geometry.unlevel, (restoration.page, restoration.lettering))
         if not cleaned.is_rendered:
-            return restored
+            restored = with_photographs(restored, scaled, lettering) if self.architecture.lettering else restored
+            return at_original_size(original, scaled, restored)
         if restoration.damage["watermark"] > 0.01 and (unblender := self.forms.unblender):
             # Enlarging would blur a mark's edge, and large print that is not shrunk would pass for a mark.
             given = min(original, scaled, key=np.size)
             unmarked = self.budget.run(lambda: without_marks(given, unblender, self.budget.tile_pixels // 2))
             original = at_original_size(original, given, unmarked)
-        return without_dust(original, restored)
+        return without_dust(original, at_original_size(cleaned.upright, scaled, restored))
 
     def clean_patch(self, patch: Pixels) -> Cleaned:
         """One that is upright and at the model's scale already."""

@@ -39,6 +39,14 @@ def test_a_photograph_and_a_dark_band_outlast_evening():
     assert psnr(np.asarray(sheet), even_paper(yellowed)) > 30
 
 
+def test_a_pale_photograph_on_tinted_paper_keeps_its_tones(cleaner):
+    sheet = np.array(page(size=(1000, 1000)))
+    picture = np.asarray(supplies.photographs()[1].convert("L").resize((600, 500)))
+    sheet[350:850, 200:800] = 130 + picture * 0.4
+    yellowed = (to_rgb(sheet) * np.array([0.8, 0.75, 0.6])).astype(np.uint8)
+    assert psnr(sheet[350:850, 200:800], next(cleaner.clean([yellowed]))[350:850, 200:800]) > 30
+
+
 def photographed(sheet, degrees):
     corners = np.array([(0, 0), (sheet.width, 0), sheet.size, (0, sheet.height)], np.float32)
     leaning = (corners - corners.mean(0)) * np.array([(0.93, 1), (0.93, 1), (1, 1), (1, 1)])
