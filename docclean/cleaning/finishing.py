@@ -4,7 +4,30 @@ import cv2
 import numpy as np
 
 from docclean.cleaning.tiling import WHITE
-from docclean.imaging.pixels import Pixels, resize, to_grey
+from docclean.imaging.paper import square
+from docclean.imaging.pixels import Pixels, largest_plane, resize, to_grey
+
+FAINT_HUE, CLEAR_HUE = 12, 26  # grey levels between planes; coloured show-through stays below the second
+LEAST_PENCIL = 150  # pixels of clear hue in one mark
+LEAST_WATERMARK = 9000  # pixels: one word at three times the size of the text
+LETTER_GAP = 41  # pixels, in a watermark
+
+
+def with_coloured_pencil(restored: Pixels, given: Pixels) -> Pixels:
+    """Marks that the network took for watermarks, but that are too small. Stains are yellow or brown, and stay gone."""
+    if given.ndim == 2:
+        return restored
+    red, green, blue = cv2.split(cv2.blur(given, (3, 3)))
+    not_brown = cv2.subtract(cv2.absdiff(red, green), cv2.subtract(green, blue))
+    hue = cv2.max(not_brown, cv2.subtract(blue, cv2.min(red, green)))
+    clear, faint = hue > CLEAR_HUE, hue > FAINT_HUE
+    erased = cv2.blur(largest_plane(~restored), (5, 5)) < cv2.blur(largest_plane(~given), (5, 5)) // 2
+    count, marks = cv2.connectedComponents(cv2.dilate((clear & erased).view(np.uint8), square(LETTER_GAP)))
+    clear_area, area = (np.bincount(marks[part & erased], minlength=count) for part in (clear, faint))
+    is_lost = (clear_area >= LEAST_PENCIL) & (area < LEAST_WATERMARK)
+    if not is_lost.any():
+        return restored
+    return cv2.copyTo(given, cv2.dilate((faint & is_lost[marks]).view(np.uint8), square(3)), restored.copy())
 
 
 def without_traces(restored: Pixels, given: Pixels) -> Pixels:

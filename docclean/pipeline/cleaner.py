@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from docclean.cleaning.finishing import at_original_size
+from docclean.cleaning.finishing import at_original_size, with_coloured_pencil
 from docclean.cleaning.groups import in_groups, in_threads
 from docclean.cleaning.rendered import without_dust, without_marks
 from docclean.cleaning.restorer import Restoration, Restorer
@@ -18,6 +18,7 @@ from docclean.model.checkpoint import Checkpoint
 from docclean.ocr import rapid
 from docclean.pipeline.geometry import Geometry, find_geometry
 
+WATERMARKED = 0.01  # of the inked area; a mark that lies mostly on bare paper reaches little more
 BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 
 
@@ -80,16 +81,24 @@ class Cleaner(Restorer):
     def finished(self, cleaned: Cleaned) -> Pixels:
         """The page that people see, upright and at its own size. A rendered page loses only its watermark and dust."""
         original, scaled, restoration = cleaned.upright, cleaned.scaled, cleaned.restoration
-        restored, lettering = map(cleaned.geometry.unlevel, (restoration.page, restoration.lettering))
         if not cleaned.is_rendered:
-            restored = with_photographs(restored, scaled, lettering) if self.architecture.lettering else restored
-            return at_original_size(original, scaled, restored)
-        if restoration.damage["watermark"] > 0.01 and (unblender := self.forms.unblender):
+            return at_original_size(original, scaled, self._with_content(cleaned))
+        if restoration.damage["watermark"] > WATERMARKED and (unblender := self.forms.unblender):
             # Enlarging would blur a mark's edge, and large print that is not shrunk would pass for a mark.
             given = min(original, scaled, key=np.size)
             unmarked = self.budget.run(lambda: without_marks(given, unblender, self.budget.tile_pixels // 2))
             original = at_original_size(original, given, unmarked)
-        return without_dust(original, at_original_size(cleaned.upright, scaled, restored))
+        return without_dust(
+            original, at_original_size(cleaned.upright, scaled, cleaned.geometry.unlevel(restoration.page))
+        )
+
+    def _with_content(self, cleaned: Cleaned) -> Pixels:
+        """The restored scan, no longer level, with what is given back that the network should have left."""
+        made, unlevel = cleaned.restoration, cleaned.geometry.unlevel
+        if not self.architecture.lettering:  # the paper's own systems are shown as they are
+            return unlevel(made.page)
+        page = with_coloured_pencil(made.page, cleaned.level)
+        return with_photographs(unlevel(page), cleaned.scaled, unlevel(made.lettering))
 
     def clean_patch(self, patch: Pixels) -> Cleaned:
         """One that is upright and at the model's scale already."""

@@ -8,6 +8,7 @@ from PIL import Image
 
 from docclean.batch.clean_folder import clean_folder
 from docclean.batch.settings import Settings
+from docclean.cleaning.finishing import with_coloured_pencil
 from docclean.formats.pdf_content import render
 from docclean.formats.png import page_png
 from docclean.imaging.paper import even_paper
@@ -45,6 +46,16 @@ def test_a_pale_photograph_on_tinted_paper_keeps_its_tones(cleaner):
     sheet[350:850, 200:800] = 130 + picture * 0.4
     yellowed = (to_rgb(sheet) * np.array([0.8, 0.75, 0.6])).astype(np.uint8)
     assert psnr(sheet[350:850, 200:800], next(cleaner.clean([yellowed]))[350:850, 200:800]) > 30
+
+
+@pytest.mark.parametrize(
+    ("colour", "width", "stays"),
+    [((250, 170, 170), 7, True), ((170, 200, 255), 7, True), ((220, 190, 140), 7, False), ((250, 170, 170), 50, False)],
+)
+def test_coloured_pencil_is_given_back_but_no_brown_tide_mark_or_watermark(colour, width, stays):
+    white = np.full((300, 300, 3), 255, np.uint8)
+    marked = cv2.line(white.copy(), (40, 40), (260, 250), colour, width)
+    assert np.array_equal(with_coloured_pencil(white, marked), marked if stays else white)
 
 
 def photographed(sheet, degrees):
