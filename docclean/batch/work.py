@@ -178,7 +178,7 @@ def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: 
 
 def _write_previews(output: Output, pending: PendingPage, page: Page, cleaned: Cleaned, restored: Pixels) -> float:
     """Returns the share of the ink that cleaning removed."""
-    back = 0 if page.is_scan else -cleaned.geometry.turns  # a digital page is not turned for its pictures' sake
+    back = 0 if page.is_scan else -cleaned.geometry.turns  # a born-digital page is not turned for its pictures
     views, ink_removed = previews(turn(cleaned.upright, back), turn(restored, back), cleaned.geometry.em)
     for view, jpeg in views.items():
         write_bytes(output.preview(pending.source.name, pending.number, view), jpeg, output.scratch, durable=False)
