@@ -19,6 +19,7 @@ from docclean.ocr import rapid
 from docclean.pipeline.geometry import Geometry, find_geometry
 
 WATERMARKED = 0.01  # of the inked area; a mark that lies mostly on bare paper reaches little more
+SKEW_NOISE = 0.7  # degrees by which the detector can tilt short lines that are level
 BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 
 
@@ -36,7 +37,8 @@ class Cleaned:
 
 def _could_be_rendered(page: Pixels, geometry: Geometry) -> bool:
     """Evened paper, and a crisp bilevel scan, look as if they needed no change too."""
-    return not geometry.skew and np.percentile(page[::8, ::8], 70) == 255 and not is_bilevel(page)
+    is_level = abs(geometry.skew) < SKEW_NOISE
+    return is_level and np.percentile(page[::8, ::8], 70) == 255 and not is_bilevel(page)
 
 
 class Cleaner(Restorer):
