@@ -4,11 +4,11 @@ import contextvars
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from docclean.batch import plan, work, workers
 from docclean.batch.find import Source
@@ -44,6 +44,12 @@ class Observer:
     def progress(self, done: int, total: int) -> None: ...
 
 
+class _Task(NamedTuple):
+    call: Callable[[], Any]
+    record: Callable[[Future], None]
+    writes: bool = False
+
+
 class Execution:
     """`on_pages` is called when pages of a document have been added to the ledger."""
 
@@ -58,35 +64,33 @@ class Execution:
         self._done = self._total = 0
 
     def complete(self, pending: plan.Pending, slots: int) -> None:
-        job, running = self.run.job, dict[Future, Callable[[Future], None]]()
+        job = self.run.job
         with workers.threads(slots) as pool:
-
-            def start(call: Callable[[], Any], record: Callable[[Future], None]) -> Future:
-                running[future := pool.submit(contextvars.copy_context().run, call)] = record
-                return future
-
             if pending:  # where processes are few, their threads keep Tesseract fed
                 processes = workers.processes_for(job.settings.for_this_machine(), slots)
                 job, slots = replace(job, threads=-(-slots // processes)), processes
             pages = [page for source, known in pending.items() for page in self._open(source, known)]
             self.ledger.commit()
-            self._total, writers = len(pages), set[Future]()
+            self._total = len(pages)
             self._shards.extend(cut_shards(pages, slots, job.threads))
+            running: dict[Future, _Task] = {}
             while self._shards or self._whole or running:
-                writers &= running.keys()
-                while len(running) < slots:
-                    if self._whole and len(writers) < MAX_WRITERS:
-                        source = self._whole.popleft()
-                        write = partial(workers.call, write_document, job, source, self.ledger.contents(source.name))
-                        writers.add(start(write, partial(self._document_written, source)))
-                    elif not self._shards:
-                        break
-                    elif shard := [page for page in self._shards.popleft() if page.source.name in self._missing]:
-                        start(partial(self.read, job, shard), partial(self._shard_read, shard))
+                while len(running) < slots and (task := self._next_task(job, running.values())):
+                    running[pool.submit(contextvars.copy_context().run, task.call)] = task
                 self._commit()  # only now, so that no worker waits for the disk
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    running.pop(future)(future)
+                    running.pop(future).record(future)
             self._commit()
+
+    def _next_task(self, job: Job, running: Iterable[_Task]) -> _Task | None:
+        if self._whole and sum(task.writes for task in running) < MAX_WRITERS:
+            source = self._whole.popleft()
+            write = partial(workers.call, write_document, job, source, self.ledger.contents(source.name))
+            return _Task(write, partial(self._document_written, source), writes=True)
+        while self._shards:
+            if shard := [page for page in self._shards.popleft() if page.source.name in self._missing]:
+                return _Task(partial(self.read, job, shard), partial(self._shard_read, shard))
+        return None
 
     def _open(self, source: Source, known: Entry | None) -> list[PendingPage]:
         job, entry = self.run.job, self.run.new_entry(source.name, os.fsencode(source.path), source.signature)

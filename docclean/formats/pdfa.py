@@ -51,8 +51,10 @@ def convert(path: Path, language: str, password: str = "") -> list[str]:
 
 def drop_false_claim(path: Path, part: str) -> list[str]:
     """Of a PDF that came as PDF/A. Returns why, if the claim has to go."""
+    if part not in "123":
+        return []
     with _opened(path) as pdf:
-        if part not in "123" or not (reasons := _reasons(_check(pdf, f"{part}b").violations)):
+        if not (reasons := _reasons(_check(pdf, f"{part}b").violations)):
             return []
         with pdf.open_metadata(set_pikepdf_as_editor=False, update_docinfo=False) as about:
             for name in ("pdfaid:part", "pdfaid:conformance"):

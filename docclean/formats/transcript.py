@@ -9,7 +9,7 @@ import wordfreq
 
 from docclean.formats.layout import PageLayout
 from docclean.imaging.geometry import Box, bounds, rotation
-from docclean.text import Line, Reading, box_of, joined, text_of
+from docclean.text import Line, Reading, Word, box_of, joined, text_of
 
 PixelBox = tuple[int, int, int, int]
 """Left, top, right and bottom."""
@@ -85,16 +85,16 @@ def _around(parts: list[TextWord] | list[TextLine]) -> PixelBox:
 
 def _blocks(reading: Reading) -> list[Reading]:
     """A block never grows over another's lines, as a heading and the first column under it would."""
-    lines, blocks, boxes = list(filter(None, reading)), list[Reading](), list[Box]()
+    lines, blocks, around = list(filter(None, reading)), list[Reading](), list[Word]()
     centres = np.array([joined(line).centre for line in lines]).reshape(-1, 2)
     for line in lines:
-        boxes.append(box_of(line))
-        least, most = np.min(boxes, 0)[:2], np.max(boxes, 0)[2:]
-        is_clear = ((least <= centres) & (centres <= most)).all(1).sum() <= len(boxes)
-        if not (blocks and is_clear and _goes_on(blocks[-1], line)):
+        box = box_of([*around, *line])
+        inside = ((box[:2] <= centres) & (centres <= box[2:])).all(1).sum()
+        if not (blocks and inside <= len(blocks[-1]) + 1 and _goes_on(blocks[-1], line)):
             blocks.append([])
-            del boxes[:-1]
+            box = box_of(line)
         blocks[-1].append(line)
+        around = [Word("", box)]
     return blocks
 
 
