@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from docclean.cleaning.devices import fastest_precision
+
 
 @dataclass(frozen=True)
 class Pace:
@@ -23,18 +25,46 @@ class Pace:
         return max(min(0.05 + progress * 30, 1, 2 * (1 - progress)), 0.01)
 
 
+class Muon(torch.optim.Optimizer):
+    """Jordan et al. 2024. Torch's own always works in bfloat16, which triples a step's time on a CPU that lacks it."""
+
+    MOMENTUM, WEIGHT_DECAY = 0.95, 0.02
+    NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+
+    def __init__(self, matrices: Iterable[Tensor], rate: float) -> None:
+        super().__init__(matrices, {"lr": rate})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        [group] = self.param_groups
+        for matrix in (matrix for matrix in group["params"] if matrix.grad is not None):
+            mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            update = self._orthogonal(matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - self.MOMENTUM), self.MOMENTUM))
+            rate = group["lr"] * max(len(matrix) / matrix.shape[1], 1) ** 0.5
+            matrix.mul_(1 - group["lr"] * self.WEIGHT_DECAY).sub_(update, alpha=rate)
+
+    def _orthogonal(self, matrix: Tensor) -> Tensor:
+        if len(matrix) > matrix.shape[1]:
+            return self._orthogonal(matrix.T).T
+        (a, b, c), x = self.NEWTON_SCHULZ, (matrix / matrix.norm().clamp(min=1e-7)).to(fastest_precision(matrix.device))
+        for _ in range(5):
+            gram = x @ x.T
+            x = x.addmm(gram.addmm(gram, gram, beta=b, alpha=c), x, beta=a)
+        return x
+
+
 class Optimiser:
     def __init__(self, named: Iterable[tuple[str, nn.Parameter]], pace: Pace) -> None:
         names = {parameter: name for name, parameter in named}
         self.parameters, self.pace = list(names), pace
-        # torch's Muon takes matrices only, so it is given a flat view of each kernel.
+        # Muon takes matrices, so it is given a flat view of each kernel.
         self.kernels = {
             p: _as_matrix(p.detach()) for p, name in names.items() if pace.muon and _is_hidden_kernel(name, p)
         }
         rest = [parameter for parameter in self.parameters if parameter not in self.kernels]
         self.parts: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, pace.adam, pace.betas, fused=True)]
         if self.kernels:
-            self.parts.append(torch.optim.Muon(list(self.kernels.values()), pace.muon, weight_decay=0.02))
+            self.parts.append(Muon(self.kernels.values(), pace.muon))
 
     def step(self, loss: Tensor, progress: float) -> None:
         if not loss.requires_grad:
