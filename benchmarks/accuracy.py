@@ -16,8 +16,8 @@ from docclean.batch.find import Source, dataset_of, find
 from docclean.files import write_text
 from docclean.formats.document import pages_in
 from docclean.imaging.pixels import Pixels
-from docclean.ocr import rapid
 from docclean.text_files import read_text
+from evaluation import peer
 from evaluation.metrics import count_against, word_error
 
 FOLDERS = {
@@ -43,15 +43,15 @@ def ocrmypdf(pixels: Pixels, source: Source) -> str:
 
 
 def rapidocr(pixels: Pixels, source: Source) -> str:
-    return rapid.engine().read_by_itself(pixels)
+    return peer.read(pixels)
 
 
 PEERS = {"rapidocr": rapidocr, "ocrmypdf": ocrmypdf}
 
 
-def read_with(peer: str, work: Path, source: Source) -> None:
-    if not (target := work / peer / f"{source.name}.txt").exists():
-        write_text(target, PEERS[peer](np.asarray(next(pages_in(source.path)).pixels), source))
+def read_with(name: str, work: Path, source: Source) -> None:
+    if not (target := work / name / f"{source.name}.txt").exists():
+        write_text(target, PEERS[name](np.asarray(next(pages_in(source.path)).pixels), source))
 
 
 def errors(sources: list[Source], folder: Path) -> pd.DataFrame:
@@ -71,8 +71,8 @@ def errors(sources: list[Source], folder: Path) -> pd.DataFrame:
 def main(scans: Path, work: Path) -> None:
     sources = [source for source in find(scans).sources if source.truth]
     with ProcessPoolExecutor() as pool:
-        for peer in PEERS:
-            list(pool.map(partial(read_with, peer, work), sources))
+        for name in PEERS:
+            list(pool.map(partial(read_with, name, work), sources))
     subprocess.run([BIN / "docclean", "run", scans, work / "docclean"], check=True)
     table = pd.concat({name: errors(sources, work / folder) for name, folder in FOLDERS.items()}, axis=1)
     print(table.round(2).to_string())

@@ -11,10 +11,8 @@ from unittest.mock import patch
 from docclean.batch import work
 from docclean.batch.settings import Settings
 from docclean.formats.document import pages_in
-from docclean.model.recogniser import Recogniser
-from docclean.ocr.rapid import Rapid
+from docclean.model.runtime import Graph
 from docclean.ocr.tesseract import Tesseract
-from docclean.pipeline.cleaner import Cleaner
 
 _warm_up = functools.cache(lambda: work.warm_up(Settings()))
 
@@ -34,6 +32,6 @@ def seconds_in_calls(path: Path) -> dict[str, float]:
         return patch.object(owner, method, call)
 
     _warm_up()
-    with timed(Cleaner, "restore"), timed(Recogniser, "forward"), timed(Tesseract, "read"), timed(Rapid, "_run"):
+    with timed(Graph, "__call__"), timed(Tesseract, "read"):
         work.page_reader(Settings())(next(pages_in(path)))
     return seconds

@@ -13,7 +13,7 @@ from docclean.batch.find import find
 from docclean.formats import pictures
 from docclean.formats.document import pages_in
 from docclean.formats.text_layer import add_object
-from docclean.imaging.pixels import Pixels, to_grey, to_png
+from docclean.imaging.pixels import Pixels, is_bilevel, to_grey, to_png
 from docclean.training.typeset import typeset
 
 
@@ -22,6 +22,7 @@ class Inputs:
     scans: Path
     work: Path
     pages: int
+    repeats: int
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)
@@ -36,7 +37,8 @@ class Inputs:
         """A folder with one PDF whose pages are 11 inches on their long side."""
         pdf, folder = pymupdf.open(), self.fresh("pdf")
         for pixels in pages:
-            points, picture = 792 / max(pixels.shape), pictures.lossless(pixels)
+            points = 792 / max(pixels.shape)
+            picture = pictures.lossless(pixels) if is_bilevel(pixels) else pictures.within(pixels, pixels.size / 8)
             page = pdf.new_page(width=pixels.shape[1] * points, height=pixels.shape[0] * points)
             page.insert_image(page.rect, xref=add_object(pdf, picture.entries, picture.stream))
         pdf.save(folder / "scans.pdf")

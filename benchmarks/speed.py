@@ -1,7 +1,6 @@
 """Each feature beside its peer or baseline."""
 
 import json
-import shutil
 import sqlite3
 import subprocess
 import time
@@ -19,6 +18,7 @@ from benchmarks.inputs import Inputs, letter_page
 from benchmarks.measure import BIN, Command, Measured, call, command, free_port, show
 from docclean import Cleaner
 from docclean.batch import workers
+from docclean.cleaning.torch_runner import TorchRunner
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
@@ -26,28 +26,17 @@ from docclean.ocr.tesseract import Tesseract
 from docclean.training.systems import SYSTEMS
 
 
-def _run(inputs: Inputs, source: Path, *options: str, **environment: str) -> Measured:
+def run(inputs: Inputs, source: Path, *options: str, **environment: str) -> Measured:
     return command([BIN / "docclean", "run", source, inputs.fresh("out"), *options], None, **environment)
 
 
-def _stages(inputs: Inputs) -> None:
+def stages(inputs: Inputs) -> float:
+    """Shows the core seconds of the last run, and returns their sum."""
     total = Counter[str]()
     for (facts,) in sqlite3.connect(inputs.work / "out/.docclean/ledger.sqlite").execute("SELECT facts FROM pages"):
         total.update(json.loads(facts)["seconds"])
     print("  core seconds by stage:", ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in total.most_common()))
-
-
-def ocrmypdf(inputs: Inputs) -> None:
-    if not shutil.which("ocrmypdf"):
-        print("ocrmypdf is not installed, so there is no peer for `run`")
-        return
-    for count in (1, inputs.pages):
-        source = inputs.one_pdf(inputs.pixels(count))
-        options = "--clean --deskew --rotate-pages --output-type pdf".split()
-        peer = command(["ocrmypdf", *options, source / "scans.pdf", inputs.work / "peer.pdf"])
-        for mode in ("--compare", "--no-compare"):
-            show(f"run {mode}, a PDF of {count} pages", _run(inputs, source, mode), "ocrmypdf", peer)
-            _stages(inputs)
+    return total.total()
 
 
 def overhead(inputs: Inputs) -> None:
@@ -60,33 +49,31 @@ def overhead(inputs: Inputs) -> None:
             return sum(map(Counter, pages), Counter[str]())
 
     paths = sorted(source.iterdir())
-    before, run = in_calls(paths[::2]), _run(inputs, source)
+    before, flow = in_calls(paths[::2]), run(inputs, source)
     bare = before + in_calls(paths[1::2])
-    show(f"run, {inputs.pages} files", run, "bare networks and Tesseract", Measured(bare.total() / cores))
-    show("the same", run, "without the recogniser", Measured((bare.total() - bare["Recogniser"]) / cores))
+    show(f"run, {inputs.pages} files", flow, "bare networks and Tesseract", Measured(bare.total() / cores))
     print("  bare core seconds:", ", ".join(f"{name} {seconds:.1f}" for name, seconds in bare.most_common()))
-    _stages(inputs)
+    stages(inputs)
 
 
 def network(inputs: Inputs) -> None:
     torch.set_num_threads(1)
     page, ours = np.asarray(letter_page()), Cleaner.load()
     theirs, pages = (
-        Cleaner(Network(SYSTEMS["moe-resnet"].architecture)),
-        [page] * (64 if ours.device.type == "cuda" else 1),
+        Cleaner(TorchRunner(Network(SYSTEMS["moe-resnet"].architecture))),
+        [page] * (64 if ours.runner.on_gpu else 1),
     )
 
     def warm_up(cleaner: Cleaner, pages: list[Pixels]) -> None:
-        cleaner.restore(pages if ours.device.type == "cuda" else [pages[0][:512, :512]])
+        cleaner.restore(pages if ours.runner.on_gpu else [pages[0][:512, :512]])
 
     for cleaner in (ours, theirs):
         warm_up(cleaner, pages)
     fast, slow = call(lambda: ours.restore(pages)), call(lambda: theirs.restore(pages))
-    show(f"{len(pages)} letter pages on {ours.device}", fast, "moe-resnet", slow)
-    for precision in {ours.forms.precision, torch.float32}:
-        other = Cleaner(Checkpoint.load("default").network, precision=precision)
-        warm_up(other, pages)
-        show("the same", fast, f"all in {precision}", call(partial(other.restore, pages)))
+    show(f"{len(pages)} letter pages", fast, "moe-resnet", slow)
+    other = Cleaner(TorchRunner(Checkpoint.load("default").network, precision=torch.float32))
+    warm_up(other, pages)
+    show("the same", fast, "torch in float32", call(partial(other.restore, pages)))
     coloured = [to_rgb(page)] * len(pages)
     warm_up(ours, coloured)
     show("in colour", call(lambda: ours.restore(coloured)), "moe-resnet", slow)
@@ -142,7 +129,7 @@ def _running(*arguments: str | Path) -> Iterator[None]:
 def deployment(inputs: Inputs) -> None:
     """Also Dask, whose workers report to the same server."""
     source, port = inputs.many_files(inputs.pixels(1)), str(free_port())
-    url, direct = f"http://127.0.0.1:{port}/api", _run(inputs, source)
+    url, direct = f"http://127.0.0.1:{port}/api", run(inputs, source)
     with _running(BIN / "docclean", "serve", source, inputs.fresh("served"), "--port", port):
         time.sleep(20)
         start: Command = [BIN / "prefect", "deployment", "run", "clean-and-ocr/default", "--watch"]
@@ -154,7 +141,7 @@ def deployment(inputs: Inputs) -> None:
             pool = "--nworkers", count, "--nthreads", "1", "--host", "127.0.0.1", "--no-dashboard"
             with _running(BIN / "dask", "scheduler", *scheduler), _running(BIN / "dask", "worker", address, *pool):
                 time.sleep(5)
-                times.append(_run(inputs, source, "--dask", address, PREFECT_API_URL=url))
+                times.append(run(inputs, source, "--dask", address, PREFECT_API_URL=url))
             texts.append({path.name: path.read_text() for path in inputs.work.glob("out/text/*")})
         show(f"two Dask workers, {inputs.pages} files", times[1], "one", times[0])
         print("  identical texts:", texts[0] == texts[1])

@@ -1,6 +1,6 @@
 """Clean bad scans and read them. `read` gives a document's text, and `Cleaner` its restored pages."""
 
-# Importing torch takes seconds, which `docclean --help` should not pay.
+# These imports take a second, which `docclean --help` should not pay.
 lazy from docclean.pipeline.cleaner import Cleaner
 lazy from docclean.pipeline.document import Document
 lazy from docclean.pipeline.reading import read

@@ -27,7 +27,7 @@ def score_document(ledger: Ledger, source: Source, pages: int) -> None:
 
 
 def score_page(texts: Texts, truth: str | None) -> dict[str, Any]:
-    scores: dict[str, Any] = {} if texts.raw is None else {"mismatch": mismatch(texts.cleaned, texts.raw)}
+    scores: dict[str, Any] = {} if texts.raw is None else {"mismatch": mismatch(texts.cleaned or "", texts.raw)}
     for reading, text in asdict(texts).items():
         if truth is not None and text is not None:
             counts = count_against(truth, text)

@@ -217,7 +217,7 @@ def _check_set_up(input_dir: Path, settings: Settings) -> None:
 
 def _check_engines(settings: ReadingSettings) -> None:
     from docclean.model.catalogue import locate
-    from docclean.ocr.rapid import model_files
+    from docclean.ocr.rapid_models import model_files
     from docclean.ocr.tesseract import require_languages
 
     locate(settings.model)

@@ -42,21 +42,24 @@ def lessons(corpus: Path) -> list[Lesson]:
     return [*((source.path, source.truth) for source in chosen if source.truth), *range(TYPESET_PAGES)]
 
 
-def heard(lesson: Lesson) -> tuple[Evidence, str]:
+def heard(lesson: Lesson) -> tuple[list[Evidence], str]:
+    """In both modes, with the truth."""
     if isinstance(lesson, int):
         pixels, truth = typeset_page(Random(lesson))
     else:
         pixels, truth = np.asarray(next(pages_in(lesson[0])).pixels), read_text(lesson[1])
-    return page_reader(Settings()).hear(pixels, Facts("scan"))[1], truth
+    readers = (page_reader(Settings(compare=compare)) for compare in (True, False))
+    return [reader.hear(pixels, Facts("scan"))[1] for reader in readers], truth
 
 
-def examples_of(lesson: Lesson) -> Examples:
-    return examples(*heard(lesson), is_complete=isinstance(lesson, int))
+def examples_of(lesson: Lesson) -> list[Examples]:
+    modes, truth = heard(lesson)
+    return [examples(evidence, truth, is_complete=isinstance(lesson, int)) for evidence in modes]
 
 
 if __name__ == "__main__":
     with ProcessPoolExecutor(initializer=torch.set_num_threads, initargs=(1,)) as pool:
         found = pool.map(examples_of, lessons(Path(sys.argv[1])))
-        features, labels = map(np.concatenate, zip(*(pair for pair in found if len(pair[0]))))
+        features, labels = map(np.concatenate, zip(*(pair for modes in found for pair in modes if len(pair[0]))))
     save_file(fit(features, labels), WEIGHTS)
     print(f"Fitted on {len(features):,} words: {WEIGHTS}")

@@ -48,6 +48,10 @@ class Settings(ReadingSettings):
     def exports(self) -> list[Export]:
         return [kind for kind in ("hocr", "json", "alto") if getattr(self, kind)]
 
+    def restores_pages(self) -> bool:
+        """The quick mode cleans whole pages only if they are asked for."""
+        return self.compare or self.keep_pages or self.show == "cleaned"
+
     def for_this_machine(self) -> Settings:
         """With a cluster, the device asked for is for its machines to have."""
         return self.model_copy(update={"device": "cpu"}) if self.dask else self

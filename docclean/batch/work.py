@@ -33,9 +33,10 @@ lazy from docclean.formats.page import Page
 lazy from docclean.formats.pictures import Picture
 lazy from docclean.formats.png import page_png, thresholded
 lazy from docclean.imaging.pixels import Pixels, turn
-lazy from docclean.imaging.previews import previews
+lazy from docclean.imaging.previews import VIEWS, cleaning_previews, scan_preview
 lazy from docclean.ocr import rapid
-lazy from docclean.pipeline.cleaner import Cleaned
+lazy from docclean.pipeline.cleaner import Levelled
+lazy from docclean.pipeline.geometry import find_geometry
 lazy from docclean.pipeline.loading import load_cleaner, page_reader
 lazy from docclean.pipeline.page_reader import PageReader, timed
 lazy from docclean.pipeline.straightening import split, straightened
@@ -43,10 +44,10 @@ lazy from docclean.pipeline.straightening import split, straightened
 CLEANED_SIZE_BUDGET = 1.4  # times the input's bytes
 
 
-def prepare(settings: ReadingSettings) -> str:
-    """Load the model, and return the kind of its device."""
+def prepare(settings: ReadingSettings) -> bool:
+    """Load the model, and say whether it is on a GPU."""
     with quick_imports():
-        return load_cleaner(settings.model, settings.device).device.type
+        return load_cleaner(settings.model, settings.device).runner.on_gpu
 
 
 def warm_up(settings: ReadingSettings) -> None:
@@ -161,11 +162,11 @@ def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: 
         if whole:
             _write_page(output.page(source.name, number), output, source, whole, restore(whole), input_bytes)
         if cleaned := result.cleaned:
-            restored = reader.cleaner.finished(cleaned)
+            restored = reader.cleaner.finished(cleaned) if job.settings.restores_pages() else None
             result.facts.ink_removed = _write_previews(output, pending, page, cleaned, restored)
-            if job.settings.keep_pages and not whole:
+            if restored is not None and job.settings.keep_pages and not whole:
                 _write_page(output.page(source.name, number), output, source, page, restored, input_bytes)
-            if job.settings.show == "cleaned" and page.is_scan:
+            if restored is not None and job.settings.show == "cleaned" and page.is_scan:
                 shown = restore(scan) if scan else turn(restored, -cleaned.geometry.turns)
                 picture = _cleaned_picture(shown, page.bilevel, CLEANED_SIZE_BUDGET * input_bytes + 4000)
                 write_bytes(
@@ -176,12 +177,20 @@ def _read_and_keep(job: Job, reader: PageReader, pending: PendingPage, decoded: 
     return PageRecord(number, result.facts, result.texts, result.layout.pack())
 
 
-def _write_previews(output: Output, pending: PendingPage, page: Page, cleaned: Cleaned, restored: Pixels) -> float:
+def _write_previews(
+    output: Output, pending: PendingPage, page: Page, levelled: Levelled, restored: Pixels | None
+) -> float | None:
     """Returns the share of the ink that cleaning removed."""
-    back = 0 if page.is_scan else -cleaned.geometry.turns  # a born-digital page is not turned for its pictures
-    views, ink_removed = previews(turn(cleaned.upright, back), turn(restored, back), cleaned.geometry.em)
-    for view, jpeg in views.items():
-        write_bytes(output.preview(pending.source.name, pending.number, view), jpeg, output.scratch, durable=False)
+    back = 0 if page.is_scan else -levelled.geometry.turns  # a born-digital page is not turned for its pictures
+    scan = turn(levelled.upright, back)
+    views, ink_removed = ({}, None) if restored is None else cleaning_previews(scan, turn(restored, back))
+    views["before"] = scan_preview(scan, levelled.geometry.em)
+    for view in VIEWS:
+        path = output.preview(pending.source.name, pending.number, view)
+        if view in views:
+            write_bytes(path, views[view], output.scratch, durable=False)
+        else:
+            path.unlink(missing_ok=True)
     return ink_removed
 
 
@@ -192,8 +201,9 @@ def redraw_previews(job: Job, pending: PendingPage) -> None:
         page = read_page(_open.of(pending.source), pending.number)
         page = straightened(page, rapid.engine()) if settings.straighten else page
         if page.pixels is not None:
-            cleaned = next(cleaner.each_cleaned([page.pixels]))
-            _write_previews(job.output, pending, page, cleaned, cleaner.finished(cleaned))
+            levelled = cleaner.levelled(page.pixels, find_geometry(page.pixels, rapid.engine())[0])
+            restored = cleaner.finished(cleaner.cleaned(levelled)) if settings.restores_pages() else None
+            _write_previews(job.output, pending, page, levelled, restored)
 
 
 def clean_pages(output: Output, settings: Settings, source: Source, numbers: range, splits: bool) -> dict[int, str]:

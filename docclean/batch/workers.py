@@ -1,4 +1,4 @@
-"""The worker processes of this process. They load torch and PyMuPDF, so that the caller needs neither."""
+"""The worker processes of this process. They load the networks and PyMuPDF, so that the caller need not."""
 
 import os
 import threading
@@ -24,6 +24,7 @@ ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_THRESHOLD_": str(2**26),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # fewer, larger faults
 }
 
 _lock = threading.Lock()
@@ -39,7 +40,7 @@ def usable_cores() -> int:
 def processes_for(settings: ReadingSettings, wanted: int) -> int:
     """Loads the model, so that a fault in the set-up shows before any work."""
     try:
-        return min(wanted, GPU_PROCESSES) if call(work.prepare, settings) == "cuda" else wanted
+        return min(wanted, GPU_PROCESSES) if call(work.prepare, settings) else wanted
     except ChildDied as error:
         raise NotEnoughMemory(f"A worker died loading the model ({error}), most likely for lack of memory.") from error
 

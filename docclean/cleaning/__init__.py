@@ -1,1 +1,1 @@
-"""Running a network on pages: devices, tiling and finishing."""
+"""Running a network on pages: runners, tiling and finishing."""

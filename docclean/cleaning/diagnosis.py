@@ -1,50 +1,40 @@
 """What a network's classifier and its map of damage say of a page."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
-
+import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
+from docclean.cleaning.runner import Results
 from docclean.cleaning.tiling import WHITE
 from docclean.damage_kinds import KINDS
-from docclean.model.network import Network
-from docclean.model.planes import green
+from docclean.imaging.pixels import Pixels, to_grey
 
 COUNTS = len(KINDS) + 2
 
 
-class Diagnosis(NamedTuple):
-    """Shares of the inked area."""
+def count_cells(tile: Pixels, made: Results) -> np.ndarray:
+    """The inked cells with each kind of damage, those that need no change, and all: (COUNTS,)."""
+    if (logits := made.get("kinds")) is None:
+        return np.zeros(COUNTS)
 
-    damage: dict[str, float]
-    pristine: float
+    def anywhere(mask: np.ndarray) -> np.ndarray:
+        return cv2.resize(mask.astype(np.float32), logits.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None] > 0
 
-    @classmethod
-    def of(cls, counts: np.ndarray) -> Diagnosis:
-        *kinds, pristine = (counts[:-1] / max(counts[-1], 1)).tolist()
-        return cls(dict(zip(KINDS, kinds)), pristine)
-
-
-def count_cells(network: Network, image: Tensor, embedding: Tensor | None, damaged: Tensor | None) -> Tensor:
-    """For each tile, the inked cells with each kind of damage, those that need no change, and all: (N, COUNTS)."""
-    if embedding is None or network.embedder is None:
-        return torch.zeros(len(image), COUNTS)
-    logits = network.embedder.classifier(embedding.permute(0, 2, 3, 1).float())
-    # Stage 1 teaches each kind on its own; the paper's softmax picks one.
-    present = logits > 0 if network.architecture.lettering else logits == logits.amax(3, keepdim=True)
-
-    def most(plane: Tensor) -> Tensor:
-        return F.adaptive_max_pool2d(plane, embedding.shape[2:]).permute(0, 2, 3, 1)
-
-    inked = most(-green(image)[..., ::4, ::4]) > -WHITE / 255
-    pristine = torch.zeros_like(inked) if damaged is None else most(damaged) < 0
-    return torch.cat([present & inked, pristine & inked, inked], 3).sum((1, 2))
+    inked = anywhere(to_grey(tile[::4, ::4]) < WHITE)
+    if "damaged" in made:  # stage 1 teaches each kind on its own
+        present, pristine = logits > 0, ~anywhere(made["damaged"] >= 0)
+    else:  # the paper's softmax picks one
+        present, pristine = logits == logits.max(2, keepdims=True), np.zeros_like(inked)
+    return np.dstack([present & inked, pristine & inked, inked]).sum((0, 1))
 
 
-def route(tiles: Iterable[tuple[Network, Tensor]]) -> int:
-    """The generator for a page, where each kind of damage has its own. Tiles vote by their area."""
-    votes = sum(net.classify(net.embed(image)).float().softmax(1) * image[0, 0].numel() for net, image in tiles)
-    return int(torch.as_tensor(votes).argmax())
+def shares(counts: np.ndarray) -> tuple[dict[str, float], float]:
+    """Of the inked area: with each kind of damage, and with no need of change."""
+    *kinds, pristine = (counts[:-1] / max(counts[-1], 1)).tolist()
+    return dict(zip(KINDS, kinds)), pristine
+
+
+def vote(logits: np.ndarray) -> np.ndarray:
+    """Of one tile, by its area, on the generator for its page, where each kind of damage has its own."""
+    mean = logits.mean((0, 1))
+    odds = np.exp(mean - mean.max())
+    return odds / odds.sum() * logits[..., 0].size

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from docclean.cleaning.tiling import WHITE
-from docclean.imaging.paper import square
-from docclean.imaging.pixels import Pixels, largest_plane, resize, to_grey
+from docclean.imaging.pixels import Pixels, largest_plane, resize, square, to_grey
 
 FAINT_HUE, CLEAR_HUE = 12, 26  # grey levels between planes; coloured show-through stays below the second
 LEAST_PENCIL = 150  # pixels of clear hue in one mark
@@ -21,6 +20,8 @@ def with_coloured_pencil(restored: Pixels, given: Pixels) -> Pixels:
     not_brown = cv2.subtract(cv2.absdiff(red, green), cv2.subtract(green, blue))
     hue = cv2.max(not_brown, cv2.subtract(blue, cv2.min(red, green)))
     clear, faint = hue > CLEAR_HUE, hue > FAINT_HUE
+    if np.count_nonzero(clear) < LEAST_PENCIL:
+        return restored
     erased = cv2.blur(largest_plane(~restored), (5, 5)) < cv2.blur(largest_plane(~given), (5, 5)) // 2
     count, marks = cv2.connectedComponents(cv2.dilate((clear & erased).view(np.uint8), square(LETTER_GAP)))
     clear_area, area = (np.bincount(marks[part & erased], minlength=count) for part in (clear, faint))
@@ -43,5 +44,5 @@ def at_original_size(original: Pixels, scaled: Pixels, restored: Pixels) -> Pixe
         return restored
     height, width = original.shape[:2]
     changed = cv2.threshold(to_grey(cv2.absdiff(scaled, restored)), 0, 255, cv2.THRESH_BINARY)[1]
-    changed = resize(cv2.dilate(changed, np.ones((5, 5), np.uint8)), width, height)
+    changed = resize(cv2.dilate(changed, square(5)), width, height)
     return cv2.copyTo(resize(restored, width, height), changed, original.copy())

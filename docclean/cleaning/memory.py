@@ -4,8 +4,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import torch
-
 from docclean.errors import is_out_of_memory
 
 SMALLEST_TILE = 500_000  # pixels; most of a smaller one would be context
@@ -18,18 +16,18 @@ class Budget:
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
-    def of(cls, device: torch.device) -> Budget:
+    def of(cls, on_gpu: bool) -> Budget:
         """A CPU gains nothing from batches, and its sums would vary with them."""
-        return cls(10_000_000, 80_000_000) if device.type == "cuda" else cls(4_000_000, 0)
+        return cls(10_000_000, 80_000_000) if on_gpu else cls(1_000_000, 0)
 
     def run[Result](self, work: Callable[[], Result]) -> Result:
         """If memory runs out, the budget is halved for good, and `work` is called again."""
         while True:
             try:
-                with self._one_at_a_time, torch.inference_mode():
+                with self._one_at_a_time:
                     return work()
-            except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
-                if isinstance(error, torch.AcceleratorError) and not is_out_of_memory(error):
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
                     raise
                 if self.batch_pixels > self.tile_pixels:
                     self.batch_pixels //= 2

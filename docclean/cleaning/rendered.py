@@ -2,12 +2,10 @@
 
 import cv2
 import numpy as np
-from torch.nn import functional as F
 
+from docclean.cleaning.runner import Runner
 from docclean.cleaning.tiling import WHITE, all_cells, plan_tiles
-from docclean.imaging.pixels import Pixels, largest_plane, to_grey
-from docclean.model.planes import in_colour, send, to_bytes, to_host
-from docclean.model.unblender import Unblender
+from docclean.imaging.pixels import Pixels, largest_plane, square, to_grey
 
 SPARED = 0.4  # of the inked area: few scans have a quarter that needs no change, and most rendered pages have over half
 GHOST = 10  # grey levels
@@ -20,28 +18,26 @@ def is_spared(pristine: float, damage: dict[str, float]) -> bool:
     return pristine > 0.05 and pristine + damage["watermark"] > SPARED and scanner_marks < max(pristine / 2, 0.1)
 
 
-def without_marks(given: Pixels, unblender: Unblender, tile_pixels: int) -> Pixels:
+def without_marks(given: Pixels, runner: Runner, tile_pixels: int) -> Pixels:
     """Nothing is packed or skipped here: a mark's colour is judged from all that lies around it."""
     page, marked = given.copy(), np.zeros_like(to_grey(given))
     for tile in plan_tiles(all_cells(given), tile_pixels):
-        sent = send([tile.gather(given)], unblender.stem.weight.device)
-        made = unblender(in_colour(sent / 255))
-        tile.scatter(to_host(to_bytes(made.page, like=sent), wait=True)[0].numpy(), page)
-        odds = F.interpolate(made.marked.sigmoid(), scale_factor=4)
-        tile.scatter(to_host(to_bytes(odds), wait=True)[0].numpy(), marked)
+        made = runner.start("unblender", np.atleast_3d(tile.gather(given))[None])()
+        tile.scatter(made["page"][0], page)
+        tile.scatter(made["marked"][0], marked)
     return _without_ghosts(cv2.copyTo(page, _whole_marks(marked, given, page), given.copy()), given)
 
 
 def _whole_marks(odds: Pixels, given: Pixels, unblended: Pixels) -> Pixels:
     """A mask of the likely areas that show, somewhere, a stroke of one flat colour on pale paper. Pictures do not."""
     grey = to_grey(given)
-    flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))[::4, ::4] <= 6
+    flat = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3))[::4, ::4] <= 6
     before, after, likely = grey[::4, ::4], to_grey(unblended)[::4, ::4], odds[::4, ::4] > 80
     plain = (odds[::4, ::4] > 200) & flat & (after > 170) & (cv2.subtract(after, before) > 1)
-    count, labels = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), np.ones((9, 9), np.uint8)))
+    count, labels = cv2.connectedComponents(cv2.dilate(likely.view(np.uint8), square(9)))
     evidence, area = (16 * np.bincount(labels[cells], minlength=count) for cells in (plain, likely))
     wanted = evidence >= np.maximum(LEAST_MARK, area / 20)
-    mask = cv2.dilate((wanted[labels] & likely).view(np.uint8), np.ones((3, 3), np.uint8))
+    mask = cv2.dilate((wanted[labels] & likely).view(np.uint8), square(3))
     return mask.repeat(4, 1).repeat(4, 0)[: odds.shape[0], : odds.shape[1]]
 
 
@@ -49,7 +45,7 @@ def _without_ghosts(unblended: Pixels, given: Pixels) -> Pixels:
     """On flat shading, a slightly wrong tint or edge leaves a ghost of the mark. It takes the shade around it."""
     shade = cv2.resize(cv2.medianBlur(unblended[::4, ::4], 25), given.shape[1::-1], interpolation=cv2.INTER_NEAREST)
     off = largest_plane(cv2.absdiff(unblended, shade))
-    clear_of_ink = cv2.dilate(cv2.subtract(to_grey(shade), to_grey(unblended)), np.ones((3, 3), np.uint8)) < 50
+    clear_of_ink = cv2.dilate(cv2.subtract(to_grey(shade), to_grey(unblended)), square(3)) < 50
     faint = (off <= GHOST) | (clear_of_ink & (cv2.medianBlur(off, 5) <= GHOST))
     return cv2.copyTo(shade, largest_plane(cv2.absdiff(unblended, given)) * faint, unblended.copy())
 
@@ -58,7 +54,7 @@ def without_dust(page: Pixels, restored: Pixels) -> Pixels:
     """Of all the changes in `restored`, only the small dark specks that it took whole off bare paper."""
     grey = to_grey(page)
     count, labels = cv2.connectedComponents((inked := grey < WHITE).view(np.uint8))
-    near_ink = cv2.erode(to_grey(restored), np.ones((9, 9), np.uint8)) < WHITE
+    near_ink = cv2.erode(to_grey(restored), square(9)) < WHITE
     area, kept, dark = (np.bincount(labels[part], minlength=count) for part in (inked, inked & near_ink, grey < 100))
     result = page.copy()
     result[((area <= LARGEST_SPECK) & (kept == 0) & (dark > 0))[labels]] = 255

@@ -1,28 +1,23 @@
 """Running a network over whole pages that are at its scale, tile by tile."""
 
-import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 from docclean.cleaning import diagnosis
-from docclean.cleaning.devices import choose_device, fastest_precision
 from docclean.cleaning.finishing import without_traces
-from docclean.cleaning.forms import Forms
 from docclean.cleaning.groups import in_threads
 from docclean.cleaning.memory import Budget
 from docclean.cleaning.rendered import is_spared
+from docclean.cleaning.runner import Results, Runner
 from docclean.cleaning.tiling import Tile, all_cells, inked_cells, plan_patches, plan_tiles
-from docclean.imaging.pixels import Pixels, to_grey
-from docclean.model.network import PATCH, Network
-from docclean.model.planes import changed_within, grown, send, to_bytes, to_host
+from docclean.imaging.pixels import Pixels, square, to_grey
+from docclean.model.architecture import PATCH
 
 SOFTENING = 1.0  # Tesseract trusts a crisp glyph too much, even a wrong one
 SURELY_DAMAGED = 2.0  # a logit: at even odds, charts and shaded boxes would be retouched
@@ -48,16 +43,17 @@ class _Job(NamedTuple):
     tile: Tile
 
 
+class _Running(NamedTuple):
+    jobs: list[_Job]
+    tiles: list[Pixels]
+    wait: Callable[[], Results]
+
+
 class Restorer:
-    def __init__(self, network: Network, device: str = "auto", precision: torch.dtype | None = None) -> None:
-        """Without a `precision`, the fastest that the device has. `network` is left as it is."""
-        self.device = choose_device(device)
-        self.architecture, self.network = network.architecture, copy.deepcopy(network).eval()
-        self.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.forms = Forms(self.network, precision or fastest_precision(self.device))
-        self.budget = Budget.of(self.device)
+    def __init__(self, runner: Runner) -> None:
+        self.runner, self.architecture, self.budget = runner, runner.architecture, Budget.of(runner.on_gpu)
         # Packing ink takes tens of milliseconds, and gives each tile a size of its own, which no batch can hold.
-        self.skips_paper = self.device.type == "cpu"
+        self.skips_paper = not runner.on_gpu
 
     def restore(self, pages: Sequence[Pixels]) -> list[Restoration]:
         """Run the network on pages whose text is already at the model's scale."""
@@ -68,16 +64,18 @@ class Restorer:
         lettering = in_threads(lambda page: np.full(page.shape[:2], 255, np.uint8), pages)
         found = np.zeros((len(pages), diagnosis.COUNTS))
 
-        def unpack(batch: _Running, number: int) -> None:
+        def unpack(batch: _Running, results: Results, number: int) -> None:
             for place, job in enumerate(batch.jobs):
                 if job.page == number:
-                    for planes, whole in zip(batch.planes, (restored, lettering)):
-                        job.tile.scatter(planes[place].numpy(), whole[number])
-                    found[number] += batch.kinds[place].numpy()
+                    made = {name: result[place] for name, result in results.items()}
+                    job.tile.scatter(_changed_where_damaged(batch.tiles[place], made), restored[number])
+                    if "lettering" in made:
+                        job.tile.scatter(made["lettering"], lettering[number])
+                    found[number] += diagnosis.count_cells(batch.tiles[place], made)
 
         for batch in _one_behind(self._start(pages, jobs, route) for jobs, route in self._batches(pages)):
             # Tiles of one page may overlap, so they share a thread.
-            in_threads(partial(unpack, batch), {job.page for job in batch.jobs})
+            in_threads(partial(unpack, batch, batch.wait()), {job.page for job in batch.jobs})
         return in_threads(self._restoration, pages, restored, lettering, found)
 
     def _plan(self, page: Pixels) -> list[Tile]:
@@ -86,7 +84,7 @@ class Restorer:
         return plan_tiles(inked_cells(page) if self.skips_paper else all_cells(page), self.budget.tile_pixels)
 
     def _restoration(self, given: Pixels, page: Pixels, lettering: Pixels, counts: np.ndarray) -> Restoration:
-        shares, pristine = diagnosis.Diagnosis.of(counts)
+        shares, pristine = diagnosis.shares(counts)
         damage = shares if self.architecture.classifier else {}
         if not self.architecture.lettering:
             return Restoration(page, to_grey(page), damage)
@@ -99,8 +97,7 @@ class Restorer:
         """Tiles of one size and route, from any page."""
         alike: dict[tuple[int, int, int, int], list[_Job]] = defaultdict(list)
         for number, (page, tiles) in enumerate(zip(pages, in_threads(self._plan, pages))):
-            sent = (self.forms.ready(send([tile.gather(page)], self.device)) for tile in tiles)
-            route = diagnosis.route(sent) if self.architecture.routed and tiles else 0
+            route = self._route(number, pages, tiles) if self.architecture.routed and tiles else 0
             for tile in tiles:
                 alike[*tile.shape, page.ndim, route].append(_Job(number, tile))
         for (height, width, _, route), jobs in alike.items():
@@ -109,30 +106,25 @@ class Restorer:
             for start in range(0, len(jobs), size):
                 yield jobs[start : start + size], route
 
+    def _route(self, number: int, pages: Sequence[Pixels], tiles: list[Tile]) -> int:
+        kinds = (self._start(pages, [_Job(number, tile)], 0).wait()["kinds"][0] for tile in tiles)
+        return int(np.argmax(sum(map(diagnosis.vote, kinds))))
+
     def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> _Running:
-        sent = send(in_threads(lambda job: job.tile.gather(pages[job.page]), jobs), self.device)
-        network, image = self.forms.ready(sent)
-        embedding = network.embed(image)
-        output = network(image, embedding, route)
-        planes = [to_bytes(output.page, like=sent)]
-        if output.lettering is not None:
-            # Where the network sees no damage, the page keeps its own pixels exactly.
-            damaged = grown(output.damaged > SURELY_DAMAGED)
-            planes = [changed_within(damaged, sent, planes[0]), to_bytes(output.lettering)]
-        planes = [to_host(plane, wait=False) for plane in planes]
-        kinds = diagnosis.count_cells(self.network, image, embedding, output.damaged).to("cpu", non_blocking=True)
-        done = torch.cuda.Event() if self.device.type == "cuda" else None
-        if done:
-            done.record(torch.cuda.current_stream(self.device))
-        return _Running(jobs, planes, kinds, done)
+        tiles = in_threads(lambda job: job.tile.gather(pages[job.page]), jobs)
+        return _Running(
+            jobs, tiles, self.runner.start("generator", np.stack(list(map(np.atleast_3d, tiles))), route=route)
+        )
 
 
-class _Running(NamedTuple):
-    jobs: list[_Job]
-    planes: list[Tensor]
-    """The page, then the lettering if the network has any."""
-    kinds: Tensor
-    done: torch.cuda.Event | None
+def _changed_where_damaged(given: Pixels, made: Results) -> Pixels:
+    """Where the network sees no damage, the page keeps its own pixels exactly."""
+    if "damaged" not in made:
+        return made["page"]
+    cells = cv2.dilate((made["damaged"] > SURELY_DAMAGED).view(np.uint8), square(3))
+    return cv2.copyTo(
+        made["page"], cv2.resize(cells, given.shape[1::-1], interpolation=cv2.INTER_NEAREST), given.copy()
+    )
 
 
 def _one_behind(batches: Iterator[_Running]) -> Iterator[_Running]:
@@ -140,7 +132,5 @@ def _one_behind(batches: Iterator[_Running]) -> Iterator[_Running]:
     current = next(batches, None)
     while current:
         following = next(batches, None)
-        if current.done:
-            current.done.synchronize()
         yield current
         current = following

@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 
 from docclean.imaging.geometry import Box, Matrix
-from docclean.imaging.pixels import Pixels, resize
+from docclean.imaging.pixels import Pixels, resize, to_grey
 
 INK_HEIGHT, HALF_LETTER = 0.7, 0.2  # of a strip's height, which has margins
+SKEW_STEPS = np.arange(-10, 11) / 10  # degrees: the detector can tilt lines by most of one
+PROFILE_HEIGHT = 32  # pixels
+SAME_SHARPNESS = 0.99  # of the best; short lines are as sharp over a range of angles
 
 
 def is_level(angle: float) -> bool:
@@ -55,6 +58,16 @@ class Strip:
     def middle(self, heights: float) -> Strip:
         return replace(self, length=min(self.length, heights * self.height))
 
+    def between(self, start: float, stop: float) -> Strip:
+        """These are pixels from its centre."""
+        x, y = ((self.x, self.y) + (start + stop) / 2 * self.axes[0]).tolist()
+        return replace(self, x=x, y=y, length=max(stop - start, 1)) if stop - start < self.length - 1 else self
+
+    @property
+    def corners(self) -> np.ndarray:
+        signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        return (self.x, self.y) + signs * (self.length / 2, self.height / 2) @ self.axes
+
     def cut(self, page: Pixels, height: int) -> Pixels:
         """Level, and scaled to `height`."""
         zoom = max(height / self.height, 1)
@@ -74,3 +87,26 @@ class Strip:
         corners = np.array([(end, side) for end in ends for side in (-reach, reach)]) @ self.axes + (self.x, self.y)
         (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
         return left, top, right, bottom
+
+
+def without_margins(line: Pixels) -> Pixels:
+    """Cut where they hold least ink, and as far in as that allows: a neighbour goes, and an underscore stays."""
+    ink, margin = _ink(line).sum(1), round(len(line) * (1 - INK_HEIGHT) / 2)
+    top, bottom = (margin - 1 - int(rows[margin - 1 :: -1].argmin()) for rows in (ink, ink[::-1]))
+    return line[top : len(line) - bottom]
+
+
+def refined_angle(page: Pixels, lines: list[Strip], angle: float) -> float:
+    """The one nearby along which the lines' ink lies in the sharpest rows."""
+    angles, sharpness = round(angle, 1) + SKEW_STEPS, np.zeros(len(SKEW_STEPS))
+    for line in lines:
+        rows, columns = np.nonzero(_ink(line.cut(page, PROFILE_HEIGHT)))
+        rows = rows + np.random.default_rng(0).random(len(rows))  # whole rows would favour the line's own angle
+        for number, slope in enumerate(np.tan(np.radians(angles - line.angle)) if len(rows) else ()):
+            along = rows - slope * columns
+            sharpness[number] += np.square(np.bincount((along - along.min()).astype(int))).sum()
+    return float(np.average(angles, weights=sharpness >= SAME_SHARPNESS * sharpness.max()))
+
+
+def _ink(line: Pixels) -> np.ndarray:
+    return cv2.threshold(to_grey(line), 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]

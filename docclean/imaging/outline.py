@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from docclean.imaging.pixels import Pixels, rescale, to_grey
+from docclean.imaging.pixels import Pixels, rescale, square, to_grey
 
 SMALL_SIDE = 600  # pixels: at this size, closing over a few of them wipes out print
 SHEET_SHARES = 0.1, 0.97  # of the picture
@@ -16,8 +16,8 @@ def find_sheet(page: Pixels) -> np.ndarray | None:
     scale = min(SMALL_SIDE / max(page.shape[:2]), 1)
     # A coloured desk can be as light as paper in one plane, but hardly in all.
     small = np.atleast_3d(rescale(page, scale)).min(2)
-    bare = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-    light = cv2.morphologyEx(cv2.threshold(bare, 0, 1, cv2.THRESH_OTSU)[1], cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    bare = cv2.morphologyEx(small, cv2.MORPH_CLOSE, square(7))
+    light = cv2.morphologyEx(cv2.threshold(bare, 0, 1, cv2.THRESH_OTSU)[1], cv2.MORPH_OPEN, square(7))
     contours = cv2.findContours(light, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     if not contours or len(hull := cv2.convexHull(sheet := max(contours, key=cv2.contourArea))) < 4:
         return None

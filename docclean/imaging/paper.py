@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from docclean.imaging.pixels import Pixels, rescale, shrink, to_grey
+from docclean.imaging.pixels import Pixels, rescale, shrink, square, to_grey
 
 CELL = 8  # pixels: about a fifth of an em
 WIDEST_STROKE = 15  # cells: three ems
@@ -76,7 +76,3 @@ def _filled(values: NDArray[np.float32], known: Mask) -> NDArray[np.float32]:
     sums, shares = (cv2.resize(part, half, interpolation=cv2.INTER_AREA) for part in (values * weight, weight))
     coarse = _filled((sums.T / shares.T.clip(1e-6)).T.copy(), (shares > 0).view(np.uint8))
     return values * weight + cv2.resize(coarse, known.shape[::-1]).reshape(values.shape) * (1 - weight)
-
-
-def square(side: int) -> Mask:
-    return np.ones((side, side), np.uint8)

@@ -3,11 +3,13 @@
 Pages are at the model's scale.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
-from docclean.imaging.paper import CELL, WHITE_POINT, square
-from docclean.imaging.pixels import Pixels, resize, shrink, to_grey
+from docclean.imaging.paper import CELL, WHITE_POINT
+from docclean.imaging.pixels import Pixels, resize, shrink, square, to_grey
 
 LINE_PITCH = 7  # cells: closing over this many wipes out text
 SHORTEST_SIDE = 28  # cells: six ems
@@ -17,7 +19,7 @@ LEAST_RANGE = 0.12  # of the paper's brightness; a shaded box has one tone
 MOST_LETTERING = 0.015  # share of its area; a block of text has several times as much
 
 
-def with_photographs(restored: Pixels, scan: Pixels, lettering: Pixels) -> Pixels:
+def with_photographs(restored: Pixels, scan: Pixels, lettering: Callable[[], Pixels]) -> Pixels:
     """Each photograph is taken from the scan, less only the tint of the paper around it."""
     tones = cv2.morphologyEx(shrink(scan, CELL), cv2.MORPH_CLOSE, square(LINE_PITCH))
     rows, columns = tones.shape[:2]
@@ -34,7 +36,7 @@ def with_photographs(restored: Pixels, scan: Pixels, lettering: Pixels) -> Pixel
         area = np.s_[CELL * max(top - 1, 0) : CELL * (top + height + 1), CELL * (left - 1) : CELL * (left + width + 1)]
         darkest, lightest = np.percentile(depth[cells], [5, 80])
         is_picture = toned[cells].mean() > 0.5 and lightest - darkest > LEAST_RANGE
-        if is_picture and (lettering[area] < 128).mean() < MOST_LETTERING:
+        if is_picture and (lettering()[area] < 128).mean() < MOST_LETTERING:
             sheet = resize((paper[cells] * WHITE_POINT).astype(np.uint8), *scan[area].shape[1::-1])
             restored = restored.copy()
             restored[area] = cv2.divide(scan[area], sheet, scale=255)

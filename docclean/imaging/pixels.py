@@ -76,6 +76,11 @@ def turn(pixels: Pixels, quarter_turns: int) -> Pixels:
     return cv2.rotate(pixels, codes[quarter_turns % 4 - 1]) if quarter_turns % 4 else pixels
 
 
+def square(side: int) -> Pixels:
+    """A kernel for eroding and dilating."""
+    return np.ones((side, side), np.uint8)
+
+
 def to_png(pixels: Pixels) -> bytes:
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()

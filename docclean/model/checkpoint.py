@@ -6,15 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
+from safetensors.torch import load_file, save
 
-from docclean.errors import SetupError
 from docclean.files import atomic
+from docclean.model.architecture import FORMAT_VERSION, describe, opening
 from docclean.model.catalogue import locate
-from docclean.model.network import Architecture, Network
-
-FORMAT_VERSION = 3
+from docclean.model.network import Network
 
 
 @dataclass
@@ -25,21 +22,11 @@ class Checkpoint:
 
     @classmethod
     def load(cls, model: str | Path) -> Checkpoint:
-        path = locate(model)
-        try:
-            with safe_open(path, "pt") as file:
-                about = json.loads((file.metadata() or {})["docclean"])
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            if about["format"] > FORMAT_VERSION:
-                raise SetupError(f"{path} was written by a newer docclean.", "Upgrade docclean.")
-            experts = tuple(about["architecture"].pop("experts"))
-            network = Network(Architecture(**about["architecture"], experts=experts))
-            network.load_state_dict(tensors)
-        except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise SetupError(
-                f"{path} is not a whole docclean checkpoint ({error}).", "Use a file that `docclean train` wrote."
-            ) from error
-        return cls(network.eval(), about["history"])
+        architecture, history = describe(path := locate(model))
+        with opening(path):
+            network = Network(architecture)
+            network.load_state_dict(load_file(path))
+        return cls(network.eval(), history)
 
     def save(self, path: Path) -> None:
         about = {"format": FORMAT_VERSION, "architecture": asdict(self.network.architecture), "history": self.history}

@@ -4,13 +4,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.damage_kinds import KINDS
+from docclean.model.planes import first_layer
 
 EMBEDDING = 64
-
-
-def fold_planes(first: nn.Conv2d) -> None:
-    """Make a layer give for one plane what it gave for three copies of it."""
-    first.weight = nn.Parameter(first.weight.detach().unflatten(1, (3, -1)).sum(1))
 
 
 class Embedder(nn.Module):
@@ -33,14 +29,14 @@ class Embedder(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         if not self.per_cell:
             return self.layers(1 - image).mean((2, 3), keepdim=True)
-        cells = self.layers(F.pixel_unshuffle(1 - image, 4))
+        first, *others = self.layers
+        assert isinstance(first, nn.Conv2d)
+        cells = first_layer(first, F.pixel_unshuffle(1 - image, 4))
+        for layer in others:
+            cells = layer(cells)
         # Zero padding lets the window be wider than a small patch.
         counts = F.avg_pool2d(F.pad(cells.new_ones(1, 1, *cells.shape[2:]), (2,) * 4), 5, 1)
         return F.avg_pool2d(F.pad(cells, (2,) * 4), 5, 1) / counts
-
-    def fold_to_grey(self) -> None:
-        assert isinstance(self.layers[0], nn.Conv2d)
-        fold_planes(self.layers[0])
 
     def classify(self, embedding: Tensor) -> Tensor:
         """Logits of the kinds of damage in each patch: (N, 4)."""

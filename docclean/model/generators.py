@@ -1,4 +1,7 @@
-"""The generators H and F. Images are (N, 3, H, W) in [0, 1], white paper is 1, and sides are multiples of 32."""
+"""The generators H and F. Images are (N, 3, H, W) in [0, 1], white paper is 1, and sides are multiples of 32.
+
+The fast generator also takes one grey plane, and then gives one.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,12 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from docclean.model.embedder import EMBEDDING, fold_planes
-from docclean.model.planes import shuffled
+from docclean.model.architecture import EXPERTS
+from docclean.model.embedder import EMBEDDING
+from docclean.model.planes import first_layer, last_layer, shuffled
 
 HEAD_GAIN = 6  # lets a new head reach large outputs at the small steps of fine-tuning
 WIDTHS = (64, 96, 128, 128, 128, 128, 96, 96, 64)  # of the fast generator's blocks
-EXPERTS = (64, 48, 32, 32, 32, 32, 48, 80, 64)  # given as many as WIDTHS, training shut the rest
 
 
 class Generated(NamedTuple):
@@ -57,12 +60,18 @@ class FastBlock(nn.Module):
         hidden = self.experts(x).relu_()
         if self.gate is not None:
             gates.append(self.gate(embedding))
-            # Each gate is broadcast over its cell, which is quicker than enlarging the gates.
-            gate = gates[-1].to(hidden.dtype).permute(0, 2, 3, 1)[:, :, None, :, None]
-            cells = hidden.permute(0, 2, 3, 1).unflatten(2, (gate.shape[3], -1)).unflatten(1, (gate.shape[1], -1))
-            gated = cells * gate if torch.is_grad_enabled() else cells.mul_(gate)
-            hidden = gated.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
+            hidden = _gated(hidden, gates[-1].to(hidden.dtype))
         return self.mix(hidden).add_(x)
+
+
+def _gated(hidden: Tensor, gate: Tensor) -> Tensor:
+    """Torch is quicker to broadcast each gate over its cell, and OpenVINO to enlarge it."""
+    if torch.compiler.is_exporting():
+        return hidden * F.interpolate(gate, hidden.shape[2:])
+    gate = gate.permute(0, 2, 3, 1)[:, :, None, :, None]
+    cells = hidden.permute(0, 2, 3, 1).unflatten(2, (gate.shape[3], -1)).unflatten(1, (gate.shape[1], -1))
+    gated = cells * gate if torch.is_grad_enabled() else cells.mul_(gate)
+    return gated.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
 
 
 class FastGenerator(nn.Module):
@@ -94,16 +103,16 @@ class FastGenerator(nn.Module):
                 x = self.blocks[block](x, embedding, gates)
             return x
 
-        fine = through(self.stem(F.pixel_unshuffle(1 - image, 4)), 0)
+        fine = through(first_layer(self.stem, F.pixel_unshuffle(1 - image, 4)), 0)
         middle = through(self.down[0](fine), 1)
         coarse = through(self.down[1](middle), 2, 3, 4, 5)
         middle = through(self.up[0](coarse).add_(middle), 6, 7)
         fine = through(self.up[1](middle).add_(fine), 8)
         # Fading an area to white is easy to predict; cancelling each speck in it by subtraction is not.
         image = image.contiguous().lerp(image.new_ones(()), shuffled(HEAD_GAIN * self.erase_head(fine)).to(image.dtype))
+        page = image + shuffled(last_layer(self.page_head, fine, image.shape[1]))
         if self.lettering_head is None or self.damage_head is None or self.untint_head is None:
-            return Generated(image + shuffled(self.page_head(fine)), tuple(gates))
-        page = image + shuffled(self.page_head(fine))
+            return Generated(page, tuple(gates))
         if image.shape[1] == 3:
             # A coloured watermark lightens the ink under it in some planes. The darkest plane is still true.
             red, green, blue = page.split(1, 1)
@@ -112,12 +121,6 @@ class FastGenerator(nn.Module):
             image = (image[:, :1] + image[:, 1:2] + image[:, 2:]) / 3
         lettering = image + shuffled(self.lettering_head(fine))
         return Generated(page, tuple(gates), lettering, HEAD_GAIN * self.damage_head(fine))
-
-    def fold_to_grey(self) -> None:
-        """Take one plane in place of three equal ones, and give the green one."""
-        fold_planes(self.stem)
-        for name, tensor in list(self.page_head.named_parameters()):
-            setattr(self.page_head, name, nn.Parameter(tensor.chunk(3)[1].detach()))
 
 
 def _normalised(convolution: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:

@@ -14,11 +14,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.imaging.geometry import Box
+from docclean.model.architecture import FRAME, INK_AND_PAPER, LINE_HEIGHT, LINE_WIDTH_STEP
 from docclean.model.generators import zeroed
 
-HEIGHT = 36
 LSTM_SIZES = 48, 96, 96, 192
-FRAME = 3  # pixels for each output
 
 
 class Strips(NamedTuple):
@@ -51,7 +50,7 @@ class Alphabet(NamedTuple):
 
 
 class Recogniser(nn.Module):
-    def __init__(self, alphabet: Alphabet, lstm_sizes: Sequence[int] = LSTM_SIZES, height: int = HEIGHT) -> None:
+    def __init__(self, alphabet: Alphabet, lstm_sizes: Sequence[int] = LSTM_SIZES, height: int = LINE_HEIGHT) -> None:
         super().__init__()
         self.alphabet, self.height = alphabet, height
         self.convolution = nn.Conv2d(1, 16, 3)
@@ -61,7 +60,7 @@ class Recogniser(nn.Module):
         )
         # Tesseract's own first layers squeeze each frame into 48 numbers. These carry the rest past them.
         self.detail = nn.Sequential(
-            nn.Conv2d(32, 192, (HEIGHT // FRAME, 3), padding=(0, 1)),
+            nn.Conv2d(32, 192, (LINE_HEIGHT // FRAME, 3), padding=(0, 1)),
             nn.ReLU(),
             nn.Conv2d(192, 192, (1, 5), padding=(0, 2)),
             nn.ReLU(),
@@ -82,9 +81,12 @@ class Recogniser(nn.Module):
         count, channels, rows, frames = x.shape
         x = self.lstms[0](x.permute(0, 3, 2, 1).reshape(-1, rows, channels))[0][:, -1].view(count, frames, -1)
         # Tesseract never saw a long margin, so the backward layer must start where each line ends.
-        backwards = ((strips.frames[:, None] - 1 - torch.arange(frames)) % frames).to(x.device)[..., None]
-        x = (self.lstms[1](x)[0] + early).take_along_dim(backwards, 1)
-        x = self.lstms[2](x)[0].take_along_dim(backwards, 1) + late
+        backwards = (strips.frames[:, None] - 1 - torch.arange(frames, device=strips.frames.device)).clamp(min=0)
+
+        def backward(x: Tensor) -> Tensor:
+            return x.gather(1, backwards.to(x.device)[..., None].expand_as(x))
+
+        x = backward(self.lstms[2](backward(self.lstms[1](x)[0] + early))[0]) + late
         return self.output(self.lstms[3](x)[0]).float().log_softmax(-1)
 
     def ctc_loss(self, scores: Tensor, frames: Tensor, texts: Sequence[str], forgiving: bool = False) -> Tensor:
@@ -95,14 +97,7 @@ class Recogniser(nn.Module):
         return F.ctc_loss(scores.transpose(0, 1), codes, frames, lengths, self.alphabet.blank, "none", forgiving)
 
 
-def window_around(box: Box, above: float = 0.5, below: float = 0.5) -> Box:
-    """A line's box with the margins that Tesseract gives it. Training varies `above` and `below` from 0 to 1."""
-    left, top, right, bottom = box
-    tall = max(bottom - top, 18)
-    return left - 5, bottom - tall * (1.03 + 0.2 * above) - 2, right + 6, bottom + tall * (0.03 + 0.24 * below) + 2
-
-
-def cut_strips(images: Tensor, windows: Sequence[tuple[int, Box]], height: int = HEIGHT) -> Strips:
+def cut_strips(images: Tensor, windows: Sequence[tuple[int, Box]], height: int = LINE_HEIGHT) -> Strips:
     """Scale windows of (N, 1 or 2, H, W) images to the recogniser's height, all in one call. Gradients pass.
 
     Each window comes with the index of its image.
@@ -110,7 +105,7 @@ def cut_strips(images: Tensor, windows: Sequence[tuple[int, Box]], height: int =
     count, planes, rows, columns = images.shape
     sides = torch.tensor([(index, *box) for index, box in windows], dtype=torch.float32)
     frames = ((sides[:, 3] - sides[:, 1]) * height / (sides[:, 4] - sides[:, 2]) / FRAME).round().clamp(min=2).long()
-    width = -(-FRAME * int(frames.max()) // 48) * 48  # few distinct sizes keep kernels cached
+    width = -(-FRAME * int(frames.max()) // LINE_WIDTH_STEP) * LINE_WIDTH_STEP
     index, left, top, right, bottom = sides.to(images.device).T[..., None]
     # Two samples for each pixel, either way, stand in for an antialiasing filter.
     down, across = ((torch.arange(2 * side, device=images.device) + 0.5) / 2 for side in (height, width))
@@ -124,7 +119,7 @@ def cut_strips(images: Tensor, windows: Sequence[tuple[int, Box]], height: int =
     padding = (across[:, ::2] > 1)[:, None, None]
     if planes == 2:
         scan = strips[:, 1:].detach().masked_fill(padding, torch.nan)[..., ::2, ::2].flatten(1)
-        ink, paper = scan.nanquantile(scan.new_tensor([0.02, 0.8]), 1)[..., None, None]
+        ink, paper = scan.nanquantile(scan.new_tensor(INK_AND_PAPER), 1)[..., None, None]
         strips = torch.stack(
             [strips[:, 0], ((strips[:, 1] - paper) / (paper - ink).clamp(min=0.1) + 1).clamp(-0.3, 1.3)], 1
         )

@@ -56,13 +56,13 @@ class Unblender(nn.Module):
         lift = _agreed(cells.amin(2) + lift / 4, trust[:, 1:])
         cover = HEAD_GAIN * cover.contiguous()
         share = (cover.sigmoid() * 1.04 - 0.02).clamp(0, 1)[:, None]
-        under = (cells - share * lift[:, :, None]) / (1 - share * (tint + lift).clamp(0, 0.8)[:, :, None])
+        under = (cells - share * lift[:, :, None]) / (1 - share * (tint + lift).clamp(0.0, 0.8)[:, :, None])
         # A slightly wrong edge or lift shows plainly in the result, so the network has a look at that too.
         result = torch.cat([1 - under.flatten(1, 2), share[:, 0]], 1).detach()
         result = result.to(x.dtype, memory_format=torch.channels_last)
         mends = self.mending_head(self.mending(self.review(4 * result) + x, None, [])).float().contiguous()
         under = under + mends[:, :48].unflatten(1, (3, 16)) / 4
-        bare = HEAD_GAIN * (bare + mends[:, 48:]) + 20 * (under.detach().amin(1).clamp(0.7, 1) - 0.95)
+        bare = HEAD_GAIN * (bare + mends[:, 48:]) + 20 * (under.detach().amin(1).clamp(0.7, 1.0) - 0.95)
         page = under.lerp(under.new_ones(()), (bare.sigmoid() * 1.2 - 0.1).clamp(0, 1)[:, None])
         page, cover, bare = (F.pixel_shuffle(planes, 4) for planes in (page.flatten(1, 2), cover, bare))
         return Unblended(page, HEAD_GAIN * marked, cover, bare, tint, lift)

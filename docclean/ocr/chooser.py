@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from docclean.ocr.alignment import Place
-from docclean.ocr.features import BEYOND_ASCII, SECOND, TUNED, Evidence, Features
+from docclean.ocr.features import BEYOND_ASCII, CLEANED, RAW, SKIMMED, TUNED, Evidence, Features
 from docclean.text import Word, joined, overlap, tokens_of
 
 WEIGHTS = Path(__file__).with_name("chooser.safetensors")
@@ -44,7 +44,8 @@ def choose(evidence: Evidence, weights: Weights | None = None) -> list[Word]:
         judged = {source: list(itertools.islice(odds, len(offers))) for source, offers in place.items()}
         words = {source: [offer.word for offer in offers] for source, offers in place.items()}
         gains = {s: sum(_gain(word, chance) for word, (_, chance) in zip(words[s], judged[s])) for s in place}
-        agreed = _beyond_doubt(place)
+        is_spared = any(map(features.is_spared, words.get(SKIMMED, [])))
+        agreed = [SKIMMED] if is_spared and len(place) == 1 else _beyond_doubt(place, bool(evidence.language.missing))
         best = max(agreed or place, key=gains.__getitem__)
         if agreed or gains[best] > 0 or any(chance > WORTH_KEEPING for _, chance in judged[best]):
             chosen += _once(
@@ -58,16 +59,19 @@ def _gain(word: Word, chance: float) -> float:
     return len(word.text) * (chance - 0.5)
 
 
-def _beyond_doubt(place: Place) -> list[str]:
-    """Sure readings that agree. The tuned recogniser is sure of nearly everything, so it has no say here."""
+def _beyond_doubt(place: Place, lacks_language: bool) -> list[str]:
+    """Sure readings that agree with one of Tesseract's. The tuned recogniser is sure of nearly all, and has no say."""
     said = {source: joined([offer.word for offer in offers]).text for source, offers in place.items()}
     least = {source: min(offer.word.confidence for offer in offers) for source, offers in place.items()}
     sure = [source for source in place if least[source] >= BEYOND_DOUBT and source != TUNED]
-    agreed = [source for source in sure if sum(said[other] == said[source] for other in sure) > 1]
-    if agreed and SECOND in sure and SECOND not in agreed:
-        # Tesseract's two readings share its blind spots: O for 0, and every accent that its language lacks.
-        is_certain = least[SECOND] >= CERTAIN or set(BEYOND_ASCII.findall(said[SECOND])) - set(said[agreed[0]])
-        agreed += [SECOND] if is_certain else []
+    of_tesseract = {said[source] for source in sure if source in (RAW, CLEANED)}
+    agreed = [one for one in sure if said[one] in of_tesseract and sum(said[other] == said[one] for other in sure) > 1]
+    if set(agreed) == {RAW, CLEANED}:
+        # These share its blind spots: O for 0, and every accent that its language lacks.
+        if lacks_language:
+            return []
+        rivals = (source for source in sure if source not in (RAW, CLEANED))
+        agreed += [s for s in rivals if least[s] >= CERTAIN or set(BEYOND_ASCII.findall(said[s])) - set(said[RAW])]
     # Engines lose signs far more often than two of them invent the same one.
     signs = {source: Counter(tokens_of(said[source])) for source in agreed}
     return [source for source in agreed if not any(signs[source] < others for others in signs.values())]

@@ -18,7 +18,8 @@ from docclean.ocr.alignment import Homes, Offer, Place, places
 from docclean.ocr.language import Language
 from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, tokens_of, words_of
 
-RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED = SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned"
+SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned", "skimmed"
+RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED, SKIMMED = SOURCES
 BACK = "back"  # no source of text: it marks the places of show-through
 ON_THE_FRONT = 95  # confidence that the second engine does not reach on mirrored letters
 INK_CELL = 4  # pixels
@@ -41,6 +42,8 @@ class Evidence:
     """Shrunk by INK_CELL."""
     show_through: Sequence[Word] = ()
     """Words of the sheet's other side."""
+    stretches: list[Strip] | None = None
+    """All that was cleaned and read again, unless the whole page was."""
 
     def places(self) -> list[Place]:
         """Where the second engine has read a line that runs another way, Tesseract saw its letters on their side."""
@@ -67,12 +70,17 @@ class Features:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
         words = {source: words_of(reading) for source, reading in evidence.readings.items()}
+        self._stretches = Homes(evidence.stretches or [])
         self._page_confidence = {source: confidence_of(found) / 100 for source, found in words.items()}
         self._counts = Counter(_core(word.text) for found in words.values() for word in found if word.confidence > 60)
 
     @cached_property
     def _ink(self) -> np.ndarray:
         return cv2.integral(~self.evidence.lettering, sdepth=cv2.CV_64F) / 255
+
+    def is_spared(self, word: Word) -> bool:
+        """Whether the skim left no doubt of it, so that nothing else has read it."""
+        return self.evidence.stretches is not None and self._stretches.of(word) is None
 
     def of(self, place: Place) -> list[list[float]]:
         """A row for each word, in the place's order."""
@@ -83,7 +91,7 @@ class Features:
         }
         usual = {source: min(self._commonness(o.word.text) for o in offers) for source, offers in place.items()}
         repeats = {source: min(self._repeats(o.word.text, place) for o in offers) for source, offers in place.items()}
-        rows = []
+        rows, asked = [], [each in self.evidence.readings for each in (RAW, TUNED)]
         for source, offers in place.items():
             whole = [len(offers) ** -1.0, spans[source] / max(*spans.values(), 1), self._page_confidence[source]]
             for offer in offers:
@@ -103,7 +111,7 @@ class Features:
                         ]
                     else:
                         row += [0] * RIVAL_FEATURES
-                rows.append([*row, *(each in self.evidence.readings for each in (RAW, TUNED))])
+                rows.append([*row, *asked, self.is_spared(offer.word)])
         return rows
 
     def _own(self, offer: Offer) -> list[float]:

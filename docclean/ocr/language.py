@@ -56,6 +56,11 @@ class Language:
     def is_cjk(self) -> bool:
         return self.name in CJK
 
+    @property
+    def is_for_tesseract_alone(self) -> bool:
+        """Tesseract has its script, and the second engine and the chooser know nothing of it."""
+        return not (self.is_latin or self.is_cjk or self.missing)
+
     def zipf(self, word: str) -> float:
         """English counts on any page, since it turns up on so many."""
         found = (_frequencies(code).get(word.casefold(), 0) for code in {"en", CODES.get(self.name, "en")})

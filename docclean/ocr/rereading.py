@@ -1,20 +1,18 @@
-"""The further readings of a page, each only of the lines that those before it left in doubt."""
+"""The further readings of a page, each only of the stretches that those before it left in doubt."""
 
 import functools
-import re
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from docclean.imaging.lines import INK_HEIGHT, Strip, is_level
 from docclean.imaging.pixels import Pixels
 from docclean.ocr.alignment import Homes
-from docclean.ocr.chooser import BEYOND_DOUBT
-from docclean.ocr.language import Language
 from docclean.ocr.rapid import Rapid
 from docclean.ocr.second_look import phrases
 from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, joined, tokens_of
 
-COMMON, COMMON_NAME = 3, 4.5  # Zipf. A name that is any rarer may have lost an accent.
-PLAIN_WORD = re.compile(r"[^\W\d_]+[.,;:]?")
 LONGEST_GAP = 1.2  # heights of a strip that no word covers
 ILLEGIBLE = 60  # confidence
 SHORT_STRIP = 4  # heights: so few letters may read as well upside down
@@ -26,6 +24,7 @@ class StripReader:
 
     def __init__(self, engine: Rapid, page: Pixels) -> None:
         self.read = functools.cache(functools.partial(engine.read, page))
+        self.skim = functools.partial(engine.skim, page)
 
     def pointed(self, strip: Strip) -> Strip:
         """A sideways line may run up or down, and a level one may be upside down."""
@@ -48,23 +47,17 @@ def _merit(line: Line) -> float:
     return sum(len(word.text) * (word.confidence / 100) ** 4 for word in line)
 
 
-def is_plain(word: Word, language: Language) -> bool:
-    """A common word that Tesseract is sure of. A figure never is: nothing else vouches for its digits and signs."""
-    if word.confidence < BEYOND_DOUBT or language.missing or not PLAIN_WORD.fullmatch(word.text):
-        return False
-    return language.zipf(word.text.rstrip(".,;:")) >= (COMMON_NAME if word.text[0].isupper() else COMMON)
-
-
-def is_settled(strip: Strip, words: Line, language: Language) -> bool:
-    """Whether Tesseract's words fill a strip, and leave no doubt."""
-    edges = [
-        strip.x - strip.length / 2,
-        *(side for word in words for side in word.box[::2]),
-        strip.x + strip.length / 2,
-    ]
-    gaps = [start - stop for stop, start in zip(edges[::2], edges[1::2])]
-    is_full = max(gaps) < LONGEST_GAP * strip.height and max(gaps[0], gaps[-1]) < strip.height / 2
-    return bool(words) and is_full and all(is_plain(word, language) for word in words)
+def stretches(strip: Strip, skimmed: Line, is_doubtful: Callable[[Word], bool]) -> list[Strip]:
+    """Each doubtful word, and each gap that could hide one, with a word on either side."""
+    if confidence_of(skimmed) < SURE or not is_level(strip.angle):
+        return [strip]
+    edges = [-strip.length / 2, *(side - strip.x for word in skimmed for side in word.box[::2]), strip.length / 2]
+    gaps = list(zip(edges[::2], edges[1::2]))
+    cuts = [edges[0], *(sum(gap) / 2 for gap in gaps[1:-1]), edges[-1]]
+    near_doubt = np.convolve(list(map(is_doubtful, skimmed)), [1, 1, 1])[1:-1]
+    near_gap = np.convolve([stop - start > LONGEST_GAP * strip.height for start, stop in gaps], [1, 1], "valid")
+    runs = itertools.groupby(range(len(skimmed)), lambda number: near_doubt[number] + near_gap[number] > 0)
+    return [strip.between(cuts[run[0]], cuts[run[-1] + 1]) for run in (list(run) for wanted, run in runs if wanted)]
 
 
 def agree(one: Line, other: Line) -> bool:

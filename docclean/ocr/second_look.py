@@ -1,61 +1,47 @@
 """The tuned recogniser's second look at the phrases that Tesseract was unsure of."""
 
-import itertools
 import math
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
+from docclean.cleaning.runner import Runner
 from docclean.imaging.geometry import Box
-from docclean.imaging.pixels import Pixels
-from docclean.model.recogniser import Recogniser, cut_strips, window_around
-from docclean.text import Line, Reading, Word
-
-BATCH = 12  # larger batches pad their short lines more
-
-
-@torch.inference_mode()
-def second_look(recogniser: Recogniser, lettering: Pixels, scan: Pixels, boxes: list[Box]) -> Reading:
-    """Both images are grey and level. Each box is tight around a short phrase."""
-    boxes = sorted(boxes, key=lambda box: (box[2] - box[0]) / max(box[3] - box[1], 1))
-    lines = []
-    for batch in itertools.batched(boxes, BATCH, strict=False):
-        windows = list(map(window_around, batch))
-        crops, inner = _cropped([lettering, scan], windows)
-        strips = cut_strips(crops.to(recogniser.output.weight.device) / 255, list(enumerate(inner)))
-        for box, window, frames, scores in zip(batch, windows, strips.frames.tolist(), recogniser(strips).cpu()):
-            lines.append(list(_decoded(scores[:frames], list(recogniser.alphabet.spellings), box, window)))
-    return list(filter(None, lines))
+from docclean.imaging.pixels import Pixels, shrink
+from docclean.model.architecture import FRAME, INK_AND_PAPER, LINE_HEIGHT, LINE_WIDTH_STEP, window_around
+from docclean.ocr.ctc import words_in
+from docclean.text import Line, Word
 
 
-def _cropped(planes: list[Pixels], windows: list[Box]) -> tuple[Tensor, list[Box]]:
-    """(N, planes, H, W) bytes around the windows, and where each lies in its crop. A whole page in floats is slow."""
-    boxes = np.array(windows)
-    corners = np.floor(boxes[:, :2]) - 1
-    size = np.ceil((boxes[:, 2:] - corners).max(0)).astype(int) + 1
-    middles = (corners + (size - 1) / 2).tolist()
-    crops = np.array([[cv2.getRectSubPix(plane, size.tolist(), middle) for plane in planes] for middle in middles])
-    return torch.from_numpy(crops), list(map(tuple, (boxes - np.tile(corners, 2)).tolist()))
+def second_look(runner: Runner, lettering: Pixels, scan: Pixels, box: Box) -> Line:
+    """Both images are grey and level, and the box is tight around a short phrase."""
+    pixels, frames = line_for_recogniser(lettering, scan, window := window_around(box))
+    chances = np.exp(runner.start("recogniser", pixels[None], np.array([frames]))()["scores"][0, :frames])
+    pitch, reach = (window[2] - window[0]) / frames, (box[3] - box[1]) / 4
+    return [
+        Word(text, (window[0] + first * pitch - reach, box[1], window[0] + last * pitch + reach, box[3]), confidence)
+        for text, first, last, confidence in words_in(
+            chances.argmax(1), chances.max(1), [*runner.architecture.characters, ""]
+        )
+    ]
 
 
-def _decoded(scores: Tensor, characters: list[str], box: Box, window: Box) -> Iterator[Word]:
-    """A word is as sure as its least sure character."""
-    peaks, codes = (part.tolist() for part in scores.max(1))
-    glyphs = []
-    for code, run in itertools.groupby(range(len(codes)), codes.__getitem__):
-        if code < len(characters):
-            frames = list(run)
-            centre = window[0] + (frames[0] + frames[-1] + 1) / 2 * (window[2] - window[0]) / len(scores)
-            glyphs.append((characters[code], centre, math.exp(max(peaks[frame] for frame in frames))))
-    reach = (box[3] - box[1]) / 4
-    for is_space, word in itertools.groupby(glyphs, lambda glyph: glyph[0] == " "):
-        if not is_space:
-            letters, centres, chances = zip(*word)
-            span = centres[0] - reach, box[1], centres[-1] + reach, box[3]
-            yield Word("".join(letters), span, round(100 * min(chances), 1))
+def line_for_recogniser(lettering: Pixels, scan: Pixels, window: Box) -> tuple[np.ndarray, int]:
+    """Its planes and its number of frames, as training's `cut_strips` gives them, but without torch."""
+    left, top, right, bottom = window
+    frames = max(round((right - left) * LINE_HEIGHT / (bottom - top) / FRAME), 2)
+    size = 2 * FRAME * frames, 2 * LINE_HEIGHT
+    across, down = (right - left) / size[0], (bottom - top) / size[1]
+    matrix = np.array([[across, 0, left + across / 2 - 0.5], [0, down, top + down / 2 - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    drawn, seen = (
+        shrink(cv2.warpAffine(plane, matrix, size, None, flags, cv2.BORDER_REPLICATE), 2) / 255
+        for plane in (lettering, scan)
+    )
+    ink, paper = np.quantile(seen[::2, ::2], INK_AND_PAPER)
+    planes = np.array([drawn, ((seen - paper) / max(paper - ink, 0.1) + 1).clip(-0.3, 1.3)], np.float32)
+    return np.pad(planes, ((0, 0), (0, 0), (0, -FRAME * frames % LINE_WIDTH_STEP)), constant_values=1), frames
 
 
 def phrases(line: Line, em: float, longest: float = math.inf) -> Iterator[Line]:

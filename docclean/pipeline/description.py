@@ -36,6 +36,7 @@ def of_scan(
         return confidence_of(words_of(reading)) if reading else None
 
     layout, raw = _layout(page, cleaned.geometry, delivered), evidence.readings.get(RAW)
+    of_lettering = evidence.readings[CLEANED] if cleaned.stretches is None else None
     whole = layout.with_own(delivered)
     words, is_marked = words_of(whole), bool(facts.flags or evidence.strips) or has_marks(cleaned.restoration.page)
     facts = replace(
@@ -44,7 +45,7 @@ def of_scan(
         words=len(words),
         confidence=statistics.fmean(word.confidence for word in words) if words else None,
         raw_confidence=confidence(raw),
-        cleaned_confidence=confidence(evidence.readings[CLEANED]),
+        cleaned_confidence=confidence(of_lettering),
         unsure=sum(word.confidence < SURE for word in words) / max(len(words), 1),
         turned=90 * layout.quarter_turns,
         skew=cleaned.geometry.skew,
@@ -52,8 +53,8 @@ def of_scan(
         language=evidence.language.name if words else "",
         missing_language=evidence.language.missing,
     )
-    raw_text = None if raw is None else text_of(layout.with_own(raw))
-    texts = Texts(raw_text, text_of(layout.with_own(evidence.readings[CLEANED])), text_of(whole))
+    raw_text, cleaned_text = (None if each is None else text_of(layout.with_own(each)) for each in (raw, of_lettering))
+    texts = Texts(raw_text, cleaned_text, text_of(whole))
     return facts, texts, replace(layout, language=language_tag(facts.language))
 
 

@@ -1,17 +1,18 @@
 """A page's geometry, decided once from its detected lines: polarity, which way up, skew and the size of its text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from docclean.imaging.geometry import Matrix, rotation, scaling
-from docclean.imaging.lines import Strip
+from docclean.imaging.lines import Strip, refined_angle
 from docclean.imaging.paper import has_marks, is_negative
 from docclean.imaging.pixels import Pixels, rescale, to_grey, turn
 from docclean.ocr.rapid import Rapid
+from docclean.text import SURE, words_of
 
 TARGET_EM = 38  # pixels: the scale at which the network was trained
 KEPT_EMS = 28, 45  # resampling costs sharpness, so such text keeps its size
@@ -19,13 +20,14 @@ EM_PER_HEIGHT = 0.74  # of a detected line
 MAX_ENLARGEMENT = 4.5
 ORDINARY_PIXELS = 20_000_000  # no page is enlarged past this, so that work follows the input's size
 TEXTLESS_PIXELS = 9_000_000  # a letter page at 300 dpi
-DETECTED_PIXELS = 1_300_000, 4_000_000  # at first, and at most
-DETECTED_EMS = 13, 18  # text that the detector sees smaller than the first is shown again at the second
+DETECTED_PIXELS = 850_000, 4_000_000  # at first, and at most
+DETECTED_EMS = 10, 15  # text that the detector sees smaller than the first is shown again at the second
 LINE_SHAPE = 3  # a strip this many times as long as it is high shows its direction
 SAME_DIRECTION, LEAST_SKEW = 8, 0.25  # degrees
 WHITE = 255, 255, 255
 LEGIBLE = 50  # confidence
-VOTERS, SAMPLED_HEIGHTS = 10, 6
+FIRST_VOTERS, VOTERS, SAMPLED_HEIGHTS = 3, 10, 6
+UPRIGHT, OVERTURNED = 0.25, 0.8  # the classifier's chance that lines are upside down
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def find_geometry(page: Pixels, engine: Rapid) -> tuple[Geometry, list[Strip]]:
         return Geometry(shape, min((TEXTLESS_PIXELS / area) ** 0.5, 1)), []
     lines, angle = _main_lines(strips)
     voters = sorted(lines, key=lambda strip: -strip.length / strip.height)[:VOTERS]
+    angle = refined_angle(seen, voters, angle)
     angle += 180 * (bool(voters) and _is_upside_down(seen, voters, engine))
     em, turns = _em_of(lines or strips), round(-angle / 90)
     skew = round(angle + 90 * turns, 1)
@@ -117,7 +120,7 @@ def _is_legible(page: Pixels, strips: list[Strip], engine: Rapid) -> bool:
     ]
     room = sum(strip.length / strip.height for strip in sample)
     for way in (0, 180, -90) if strips else ():
-        words = (word for strip in sample for word in engine.read(page, strip.turned(way)))
+        words = words_of(engine.skim(page, [strip.turned(way) for strip in sample]))
         if sum(sum(map(str.isalnum, word.text)) for word in words if word.confidence > LEGIBLE) > room / 2:
             return True
     return False
@@ -144,16 +147,22 @@ def _main_lines(strips: list[Strip]) -> tuple[list[Strip], float]:
 
 def _is_upside_down(page: Pixels, lines: list[Strip], engine: Rapid) -> bool:
     """Where the classifier's vote is close, lines are read both ways. Turning a page takes good evidence."""
-    chance = engine.upside_down(page, lines).mean()
-    if chance < 0.25 or (chance > 0.8 and len(lines) > 4):
+    chances = [engine.upside_down(page, line) for line in lines[:FIRST_VOTERS]]
+    if max(chances) > UPRIGHT:
+        chances += [engine.upside_down(page, line) for line in lines[FIRST_VOTERS:]]
+    chance = np.mean(chances)
+    if chance < UPRIGHT or (chance > OVERTURNED and len(lines) > 4):
         return bool(chance > 0.5)
     as_is, turned = (
         sum(
-            len(word.text) for line in lines[:3] for word in engine.read(page, line.turned(way)) if word.confidence > 80
+            len(word.text)
+            for line in lines[:3]
+            for word in engine.read(page, line.turned(way))
+            if word.confidence > SURE
         )
         for way in (0, 180)
     )
-    return turned > 2 * as_is + 2 if as_is + turned > 2 else bool(chance > 0.8)
+    return turned > 2 * as_is + 2 if as_is + turned > 2 else bool(chance > OVERTURNED)
 
 
 def _em_of(strips: list[Strip]) -> float:
@@ -163,10 +172,11 @@ def _em_of(strips: list[Strip]) -> float:
 
 
 def _rightward(strip: Strip, em: float) -> Strip:
-    """A lone digit is taller than it is wide, but is no sideways line."""
+    """A lone digit is taller than it is wide, but is no sideways line. And a dot, seen close, would look like one."""
     is_short = strip.length < max(2 * strip.height, 2 * em)
     ways = [strip.turned(way) for way in ((0, 90, 180, 270) if is_short else (0, 180))]
-    return min(ways, key=lambda way: abs(way.angle))
+    strip = min(ways, key=lambda way: abs(way.angle))
+    return replace(strip, height=max(strip.height, em)) if is_short else strip
 
 
 def _warped(page: Pixels, matrix: Matrix, size: tuple[int, int], paper: Sequence[float] = WHITE) -> Pixels:

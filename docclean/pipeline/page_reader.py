@@ -16,6 +16,7 @@ from docclean.ocr.features import CLEANED, RAW, SECOND, Evidence
 from docclean.ocr.language import Language, identify
 from docclean.ocr.order import in_reading_order
 from docclean.ocr.second_look import phrases
+from docclean.ocr.skimming import read_stacked
 from docclean.ocr.tesseract import Layout, ReadingTimedOut, Tesseract
 from docclean.pipeline import description
 from docclean.pipeline.cleaner import Cleaned, Cleaner
@@ -26,6 +27,7 @@ from docclean.pipeline.witnesses import Witnesses
 from docclean.text import SURE, Reading, moved, text_of, words_of
 
 TIMED_PIXELS = 10_000_000  # larger pages get more time in proportion
+BARE_PAPER = 250
 
 
 @dataclass(frozen=True)
@@ -50,34 +52,33 @@ class PageReader:
         return ReadPage(*description.of_scan(page, facts, cleaned, evidence, delivered), cleaned)
 
     def hear(self, pixels: Pixels, facts: Facts) -> tuple[Cleaned, Evidence]:
-        """Every reading of a page."""
+        """Every reading of a page. Without `compare`, the lines are skimmed, and only what is in doubt goes on."""
+        settings, raw, reading = self.settings, None, Reading()
+        seconds = settings.ocr_timeout * max(pixels.shape[0] * pixels.shape[1] / TIMED_PIXELS, 1)
+        tesseract = Tesseract(timeout=seconds, engine=settings.engine)
         with timed(facts, "find lines"):
             geometry, strips = find_geometry(pixels, self.engine)
+        with timed(facts, "level"):
+            witnesses = Witnesses(page := self.cleaner.levelled(pixels, geometry), strips, self.engine)
+        with timed(facts, "skim"):
+            in_doubt = None if settings.compare else witnesses.in_doubt(settings.lang)
         with timed(facts, "clean"):
-            [cleaned] = self.cleaner.cleaned([pixels], [geometry])
-        seconds = self.settings.ocr_timeout * max(pixels.shape[0] * pixels.shape[1] / TIMED_PIXELS, 1)
-        tesseract, witnesses = (
-            Tesseract(timeout=seconds, engine=self.settings.engine),
-            Witnesses(cleaned, strips, self.engine),
-        )
+            witnesses.see(cleaned := self.cleaner.cleaned(page, in_doubt))
         with timed(facts, "language"):
-            language = witnesses.language(self.settings.lang, tesseract.script_of)
-        tesseract, lettering = replace(tesseract, lang=language.reads_as), cleaned.restoration.lettering
-        reading: Reading = []
-        raw: Reading | None = None
+            language = witnesses.language(settings.lang, tesseract.script_of)
+            tesseract = replace(tesseract, lang=language.reads_as)
         with timed(facts, "read cleaned"), _flagging_time_out(facts, "cleaned"):
-            if lettering.min() < 250:
-                # Layout analysis finds nothing on a page with only a few words.
-                reading = tesseract.read(lettering, dpi=300) or tesseract.read(lettering, Layout.SPARSE, 300)
-        if self.settings.compare or not language.is_latin:
+            reading = _read_lettering(tesseract, cleaned, witnesses.em)
+        if settings.compare or not language.is_latin:
             with timed(facts, "read raw"), _flagging_time_out(facts, "raw"):
                 raw = moved(tesseract.read(turn(to_grey(pixels), geometry.turns)), geometry.upright_to_level)
         with timed(facts, "read again"):
-            return cleaned, witnesses.evidence(language, reading, raw, self.cleaner.network.recogniser)
+            return cleaned, witnesses.evidence(language, reading, raw, self.cleaner.runner)
 
     def language_of(self, pixels: Pixels) -> Language:
         geometry, strips = find_geometry(pixels, self.engine)
-        witnesses = Witnesses(self.cleaner.cleaned([pixels], [geometry])[0], strips, self.engine)
+        witnesses = Witnesses(page := self.cleaner.levelled(pixels, geometry), strips, self.engine)
+        witnesses.see(self.cleaner.cleaned(page))
         return witnesses.language(self.settings.lang, Tesseract().script_of)
 
     def read_line(self, grey: Pixels) -> str:
@@ -86,10 +87,19 @@ class PageReader:
         return text_of([rapid.engine().read(grey, Strip(width / 2, height / 2, width, height, 0))]).strip()
 
 
+def _read_lettering(tesseract: Tesseract, cleaned: Cleaned, em: float) -> Reading:
+    lettering = cleaned.restoration.lettering
+    if cleaned.stretches is not None:
+        return read_stacked(tesseract, lettering, cleaned.stretches, em)
+    if lettering.min() >= BARE_PAPER:
+        return []
+    # Layout analysis finds nothing on a page with only a few words.
+    return tesseract.read(lettering, dpi=300) or tesseract.read(lettering, Layout.SPARSE, 300)
+
+
 def deliver(evidence: Evidence) -> Reading:
     language, readings = evidence.language, evidence.readings
-    if not (language.is_latin or language.is_cjk or language.missing):
-        # The chooser knows nothing of such a script, and nor does the second engine.
+    if language.is_for_tesseract_alone:
         return max((readings[CLEANED], readings.get(RAW, [])), key=_sure_letters)
     # The second engine is at its best in Chinese and Japanese, where Tesseract's words are not even its own.
     words = words_of(readings[SECOND]) if language.is_cjk else choose(evidence)

@@ -19,7 +19,8 @@ class Facts:
     """Degrees clockwise."""
     skew: float = 0
     damage: dict[str, float] = field(default_factory=dict)
-    ink_removed: float = 0
+    ink_removed: float | None = 0
+    """None where the page was not restored."""
     language: str = ""
     """As Tesseract names it."""
     missing_language: str = ""
@@ -41,7 +42,8 @@ class Facts:
 class Texts:
     raw: str | None
     """None where the raw page was not read."""
-    cleaned: str
+    cleaned: str | None
+    """None where only stretches of it were."""
     delivered: str
 
 

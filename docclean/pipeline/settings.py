@@ -18,7 +18,7 @@ class ReadingSettings(BaseModel):
     device: str = "auto"
     """'auto', 'cpu', 'cuda' or 'cuda:N'."""
     compare: bool = True
-    """Read every raw page too. --no-compare is quicker."""
+    """Clean and read every page whole, and read it raw too. --no-compare skims, and cleans only what is in doubt."""
     ocr_models: str | None = None
     """A folder of RapidOCR models to use in place of its own: *det*.onnx, *cls*.onnx or *rec*.onnx."""
     ocr_timeout: float = Field(default=120, gt=0)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch.nn import functional as F
 
 from docclean.ocr.alignment import Homes, Place
 from docclean.ocr.chooser import Weights
-from docclean.ocr.features import RAW, Evidence, Features
+from docclean.ocr.features import Evidence, Features
 from docclean.text import SURE, folded, tokens_of
 
 MEMBERS, HIDDEN, STEPS, BATCH = 4, 48, 3000, 512
@@ -25,19 +24,14 @@ Examples = tuple[np.ndarray, np.ndarray]
 
 def examples(evidence: Evidence, truth: str, is_complete: bool) -> Examples:
     """Public truth omits stamps and footers, so a sure word in a line that it lacks teaches nothing."""
-    rows, labels = [], []
-    quick = replace(
-        evidence, readings={source: reading for source, reading in evidence.readings.items() if source != RAW}
-    )
-    for heard in (evidence, quick):
-        features = Features(heard)
-        for place, known in _with_truth(heard, truth):
-            words = [offer.word for offers in place.values() for offer in offers]
-            shares = [_share_right(word.text, known) for word in words]
-            is_omitted = max(shares) < 1 and sum(word.confidence >= SURE for word in words) > 1
-            if is_complete or not is_omitted:
-                rows += features.of(place)
-                labels += [(share == 1, share) for share in shares]
+    rows, labels, features = [], [], Features(evidence)
+    for place, known in _with_truth(evidence, truth):
+        words = [offer.word for offers in place.values() for offer in offers]
+        shares = [_share_right(word.text, known) for word in words]
+        sure = sum(word.confidence >= SURE for word in words) + any(map(features.is_spared, words))
+        if is_complete or max(shares) == 1 or sure < 2:
+            rows += features.of(place)
+            labels += [(share == 1, share) for share in shares]
     return np.array(rows, np.float32), np.array(labels, np.float32)
 
 

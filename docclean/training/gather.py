@@ -21,7 +21,7 @@ from docclean.formats.document import open_document, read_page
 from docclean.imaging.geometry import scaling
 from docclean.imaging.paper import even_paper
 from docclean.imaging.pixels import Pixels
-from docclean.model.network import PATCH
+from docclean.model.architecture import PATCH
 from docclean.ocr import rapid
 from docclean.ocr.features import CLEANED
 from docclean.pipeline.geometry import at_working_scale

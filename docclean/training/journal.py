@@ -11,6 +11,7 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
+from docclean.cleaning.torch_runner import TorchRunner
 from docclean.files import atomic
 from docclean.imaging.pixels import to_rgb
 from docclean.model.checkpoint import FORMAT_VERSION
@@ -79,7 +80,7 @@ class Journal:
 def _samples(trainer: Trainer, stage: Stage) -> Image.Image:
     """A row for each patch: noisy, restored, and as Tesseract is shown it."""
     noisy = list(stage.objectives[0].draw(Random(0), 0).noisy[:8].permute(0, 2, 3, 1).contiguous().numpy())
-    cleaner = Cleaner(trainer.network, str(trainer.device))
+    cleaner = Cleaner(TorchRunner(trainer.network, str(trainer.device)))
     cleaned = map(cleaner.clean_patch, noisy)
     rows = [np.hstack([each.upright, cleaner.finished(each), to_rgb(each.restoration.lettering)]) for each in cleaned]
     return Image.fromarray(np.vstack(rows))

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.cleaning.restorer import SOFTENING
+from docclean.model.architecture import window_around
 from docclean.model.discriminator import PatchGAN
 from docclean.model.network import Network
-from docclean.model.recogniser import Recogniser, Strips, cut_strips, window_around
+from docclean.model.recogniser import Recogniser, Strips, cut_strips
 from docclean.text import Word
 from docclean.training.material import Batch, Material, draw_blends, draw_lines, draw_pairs, draw_watermarked
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error

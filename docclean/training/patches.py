@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from docclean.imaging.pixels import Pixels, drop_empty_colour, to_rgb
-from docclean.model.network import PATCH
+from docclean.model.architecture import PATCH
 from docclean.training.material import PAIR_SHAPE
 
 PATCHES_PER_PAGE = 24

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from docclean.errors import SetupError
-from docclean.model.network import PATCH, Architecture
+from docclean.model.architecture import PATCH, Architecture
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import Objective
 from docclean.training.optimisers import Pace

@@ -50,8 +50,8 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
             generator.get_submodule("page_head").requires_grad_(False)
 
     show(0, "reading pages")
-    cleaner = Cleaner(network, settings.device) if settings.init else Cleaner.load(device=settings.device)
-    reader = PageReader(cleaner, ReadingSettings(lang=settings.lang, compare=False, ocr_timeout=20))
+    cleaner = Cleaner.load(settings.init or "default", settings.device)
+    reader = PageReader(cleaner, ReadingSettings(lang=settings.lang, ocr_timeout=20))
     labeller = Labeller(reader, journal.folder / "labels") if critics else None
     material = gather(settings.noisy, settings.clean, labeller, SET_UP_SHARE * clock.seconds, settings.seed)
     stages = plan_stages(settings, network.architecture, material, critics, gpu=device.type == "cuda")

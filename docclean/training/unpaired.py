@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from docclean.damage_kinds import KINDS
+from docclean.model.architecture import Architecture
 from docclean.model.discriminator import PatchGAN
 from docclean.model.embedder import EMBEDDING
-from docclean.model.network import Architecture, Network
+from docclean.model.network import Network, make_generators
 from docclean.training.material import UNLABELLED, Batch, Material, draw_unpaired
 from docclean.training.objective import Losses, Objective, clamped, gate_norm, pixel_error
 
@@ -84,7 +85,7 @@ class Cycle(Objective):
     def __init__(self, material: Material, count: int, side: int, architecture: Architecture, variant: Variant) -> None:
         super().__init__(partial(_draw, material, count, side, architecture, variant))
         self.count, self.side, self.architecture, self.variant = count, side, architecture, variant
-        self.backward_generators = architecture.make_generators()
+        self.backward_generators = make_generators(architecture)
         make = partial(PatchGAN, 16, normalised=False) if architecture.generator == "fast" else PatchGAN
         for route in range(len(self.backward_generators)):
             self.discriminators.update({f"{domain} {route}": make() for domain in ("clean", "noisy")})

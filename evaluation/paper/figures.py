@@ -16,9 +16,10 @@ from docclean.batch.output import Output
 from docclean.damage_kinds import KINDS
 from docclean.imaging.pixels import Pixels, to_grey, to_rgb
 from evaluation.paper.settings import EvaluationSettings
+lazy from docclean.model.architecture import PATCH
+lazy from docclean.model.checkpoint import Checkpoint
 lazy from docclean.model.generators import Gate
-lazy from docclean.model.network import PATCH
-lazy from docclean.model.planes import send
+lazy from docclean.model.network import Network
 lazy from docclean.pipeline.cleaner import Cleaner
 lazy from docclean.pipeline.loading import load_cleaner
 lazy from docclean.training.typeset import typeset
@@ -39,9 +40,9 @@ def draw_figures(
     cleaners = {name: load_cleaner(model, settings.device) for name, model in settings.named_models.items()}
     figures, rows = {}, []
     for name, cleaner in cleaners.items():
-        if cleaner.network.embedder is None:
+        if (network := Checkpoint.load(settings.named_models[name]).network).embedder is None:
             continue
-        votes, gates = zip(*(_look(cleaner, patches[kind]) for kind in KINDS))
+        votes, gates = zip(*(_look(network, patches[kind]) for kind in KINDS))
         row: dict[str, Any] = {"system": name, "patches": sum(map(len, votes))}
         if cleaner.architecture.classifier:
             row["kind named %"] = 100 * np.concatenate([named == kind for kind, named in enumerate(votes)]).mean()
@@ -84,14 +85,13 @@ def _damaged_crops(samples: list[Sample]) -> tuple[Crops, Crops]:
     return patches, pages
 
 
-def _look(cleaner: Cleaner, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
+def _look(network: Network, patches: list[Pixels]) -> tuple[NDArray, list[NDArray]]:
     """The kind named for each patch, and each layer's gates as (patches, channels)."""
-    network = cleaner.network
     layers = [module for module in network.generators.modules() if isinstance(module, Gate)]
     with torch.inference_mode():
-        embedding = network.embed(send(patches, cleaner.device) / 255)
-        gates = [gate(embedding).float().mean((2, 3)).cpu().numpy() for gate in layers]
-        return network.classify(embedding).argmax(1).cpu().numpy(), gates
+        embedding = network.embed(torch.from_numpy(np.stack(patches)).permute(0, 3, 1, 2) / 255)
+        gates = [gate(embedding).mean((2, 3)).numpy() for gate in layers]
+        return network.classify(embedding).argmax(1).numpy(), gates
 
 
 def gate_correlations(gates: tuple[list[NDArray], ...]) -> NDArray:

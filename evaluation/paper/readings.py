@@ -31,6 +31,7 @@ lazy from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_la
 lazy from docclean.pipeline.geometry import at_working_scale
 lazy from docclean.pipeline.loading import load_cleaner, page_reader
 lazy from docclean.text import text_of
+lazy from evaluation import peer
 lazy from evaluation.metrics import count_against, mismatch, psnr
 lazy from evaluation.paper.datasets import Loaded, Sample
 
@@ -111,7 +112,7 @@ def _read(lang: str, pixels: Pixels, dpi: int = 0) -> dict[str, Any]:
 
 def _baseline(name: Baseline, pixels: Pixels, lang: str) -> Views:
     if name == "rapidocr":
-        return {"": {"text": rapid.engine().read_by_itself(pixels)}}
+        return {"": {"text": peer.read(pixels)}}
     scaled = at_working_scale(pixels, rapid.engine())[0]
     if name == "ocrmypdf":
         return {"": {"text": _ocrmypdf(lang, scaled)}}

@@ -38,10 +38,11 @@ def redraw_previews(run: Run, slots: int) -> None:
 
     finished, output = run.finished(), run.job.output
     worst = itertools.islice((page for page in run.ledger.worst_first() if page[0] in finished), PAGES_IN_DETAIL)
+    views = VIEWS if run.job.settings.restores_pages() else VIEWS[:1]
     missing = [
         PendingPage(finished[name], number)
         for name, number, facts in worst
-        if "clean" in facts.seconds and not all(output.preview(name, number, view).exists() for view in VIEWS)
+        if "clean" in facts.seconds and not all(output.preview(name, number, view).exists() for view in views)
     ]
     if missing:
         with workers.threads(workers.processes_for(run.job.settings.for_this_machine(), slots)) as pool:

@@ -138,7 +138,7 @@ def _pages(rows: list[dict], run: int) -> pd.DataFrame:
         row |= {"dataset": dataset_of(row["file"]), "this_run": row["run"] == run}
     pages = pd.DataFrame(rows, columns=[*PAGE_COLUMNS, *COUNTS, "truth_note"])
     pages[LANGUAGES] = pages[LANGUAGES].astype(object).fillna("")
-    numbers = ["concern", *CONFIDENCES, "unsure", "mismatch", *ERRORS, *COUNTS, *KINDS]
+    numbers = ["concern", *CONFIDENCES, "unsure", "ink_removed", "mismatch", *ERRORS, *COUNTS, *KINDS]
     pages = pages.astype(dict.fromkeys(numbers, float) | {"this_run": bool})
     return pages.sort_values(["concern", "file", "page"], ascending=[False, True, True], ignore_index=True)
 
@@ -157,7 +157,7 @@ def spread(mismatches: pd.Series) -> dict[str, float]:
 def dataset_row(pages: pd.DataFrame) -> dict[str, float | int | None]:
     """Rates are percentages. Born-digital pages were not cleaned, so they have no part in the mismatch."""
     scans = pages[pages["kind"] != "digital"]
-    if scans["mismatch"].isna().mean() > 0.1:  # with --no-compare only the worst pages have a raw reading
+    if scans["mismatch"].isna().mean() > 0.1:  # with --no-compare only pages in other scripts have a raw reading
         scans = scans[:0]
     row: dict[str, float | int | None] = {
         "files": pages["file"].nunique(),

@@ -11,11 +11,19 @@ from safetensors.torch import save_file
 
 from docclean import Cleaner
 from docclean.cleaning.devices import choose_device, fastest_precision
+from docclean.cleaning.graph_runner import GraphRunner
+from docclean.cleaning.torch_runner import TorchRunner
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
 from docclean.imaging.pixels import to_grey, to_rgb
+from docclean.model import int8
+from docclean.model.architecture import window_around
+from docclean.model.catalogue import locate
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.planes import changed_within, shuffled
+from docclean.model.planes import shuffled
+from docclean.model.recogniser import cut_strips
+from docclean.ocr.rapid_models import model_files
+from docclean.ocr.second_look import line_for_recogniser
 from docclean.ocr.tesseract import Tesseract
 from docclean.text import text_of
 from docclean.training import supplies
@@ -116,26 +124,67 @@ def test_a_small_mark_alone_on_a_page_is_not_taken_for_dust(cleaner, mark):
     assert cleaner.restore([alone])[0].page[alone < 100].mean() < 128
 
 
-def test_the_fastest_arithmetic_and_the_grey_network_agree_with_the_plain_network(cleaner):
-    plain = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
-    [wanted] = plain.restore([to_rgb(SPECKLED)])
-    for each, agreement in ((plain, 55), (cleaner, 40)):
-        [result] = each.restore([SPECKLED])
-        assert psnr(wanted.lettering, result.lettering) > agreement
-        assert psnr(LONG, result.page) > psnr(LONG, wanted.page[..., 1]) - 0.3
+def in_torch(device="cpu", precision=torch.float32):
+    return Cleaner(TorchRunner(Checkpoint.load("default").network, device, precision))
+
+
+def test_the_graphs_in_floats_and_in_integers_agree_with_torch_in_grey_and_in_colour(cleaner):
+    [wanted] = in_torch().restore([to_rgb(SPECKLED)])
+    floats = Cleaner(GraphRunner(locate("default"), in_integers=False))
+    for each, least, most in ((in_torch(), 55, 60), (floats, 55, 60), (cleaner, 40, 55)):
+        for result in each.restore([SPECKLED, to_rgb(SPECKLED)]):
+            assert least < psnr(wanted.lettering, result.lettering) <= most
+            assert psnr(LONG, to_grey(result.page)) > psnr(LONG, wanted.page[..., 1]) - 0.5
+            assert result.damage == pytest.approx(wanted.damage, abs=0.03)
+
+
+def test_the_graphs_of_the_unblender_and_the_recogniser_agree_with_torch(cleaner):
+    plain, marked = in_torch().runner, damaged(to_rgb(LONG), "watermark", 2, Random(0))[None, :256, :512].copy()
+    for tiles in (marked, marked[..., :1].copy()):
+        wanted, made = (runner.start("unblender", tiles)() for runner in (plain, cleaner.runner))
+        assert all(psnr(wanted[name][0], made[name][0]) > 55 for name in wanted)
+    pixels, frames = line_for_recogniser(GREY, GREY // 2, window := window_around((40, 48, 630, 86)))
+    strips = cut_strips(torch.tensor(np.stack([GREY, GREY // 2]))[None] / 255, [(0, window)])
+    assert frames == strips.frames and abs(pixels - strips.pixels[0].numpy()).mean() < 0.002
+    line = pixels[None], np.array([frames])
+    wanted, made = (runner.start("recogniser", *line)()["scores"] for runner in (plain, cleaner.runner))
+    assert np.allclose(wanted, made, atol=0.01)
+
+
+def test_an_adapted_checkpoint_runs_on_the_graphs_with_its_own_weights(cleaner, tmp_path):
+    checkpoint = Checkpoint.load("default")
+    checkpoint.network.generators[0].lettering_head.bias.data -= 0.3
+    checkpoint.save(tmp_path / "adapted")
+    adapted = Cleaner.load(tmp_path / "adapted", "cpu")
+    own, wanted, default = (
+        each.restore([GREY])[0].lettering
+        for each in (adapted, Cleaner(TorchRunner(checkpoint.network, "cpu", torch.float32)), cleaner)
+    )
+    assert isinstance(adapted.runner, GraphRunner) and psnr(own, wanted) > 55 > 30 > psnr(own, default)
+
+
+def test_ranges_are_shipped_for_the_weights_in_use():
+    second = model_files(None)
+    graphs = {
+        "det": second["det"],
+        "rec": second["rec"],
+        "generator-1": locate("default"),
+        "generator-3": locate("default"),
+    }
+    assert set(int8.RANGES.iterdir()) == {int8.ranges_file(weights, name) for name, weights in graphs.items()}
 
 
 def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
-    cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
+    cleaner = in_torch()
     pages = [damaged(GREY, "salt_pepper", strength, Random(0)) for strength in (1, 2, 3)]
     alone, sizes = cleaner.restore(pages), []
 
     def little_memory(module, inputs):
         sizes.append(len(inputs[0]))
         if sizes[-1] > 2:
-            raise torch.OutOfMemoryError
+            raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    cleaner.forms.grey.register_forward_pre_hook(little_memory)
+    cleaner.runner.network.register_forward_pre_hook(little_memory)
     cleaner.budget.batch_pixels, cleaner.budget.tile_pixels = 1_000_000, 500_000
     together = cleaner.restore(pages)
     assert sizes == [3, 2, 1]
@@ -143,7 +192,7 @@ def test_a_page_does_not_depend_on_its_batch_even_when_memory_runs_out():
 
 
 def test_pages_that_are_cleaned_in_groups_come_back_in_order_as_they_do_alone():
-    cleaner = Cleaner(Checkpoint.load("default").network, "cpu", torch.float32)
+    cleaner = in_torch()
     pages = [~GREY, np.asarray(page(em=16)), SPECKLED, to_rgb(GREY), np.asarray(page("Another text"))]
     alone = list(cleaner.clean(pages))
     cleaner.budget.batch_pixels = 500_000
@@ -154,11 +203,11 @@ NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an N
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
-def test_whole_pages_in_batches_as_on_a_gpu_agree_with_packed_ink(cleaner, device):
-    batching = Cleaner(Checkpoint.load("default").network, device, torch.float32 if device == "cpu" else None)
+def test_whole_pages_in_batches_as_on_a_gpu_agree_with_packed_ink(device):
+    batching = in_torch(device, torch.float32 if device == "cpu" else None)
     batching.skips_paper, batching.budget.batch_pixels, batching.budget.tile_pixels = False, 8_000_000, 500_000
     pages = [SPECKLED, GREY, to_rgb(LONG), np.ascontiguousarray(SPECKLED[:, ::-1]), np.full_like(GREY, 255)]
-    for packed, whole in zip(cleaner.restore(pages), batching.restore(pages), strict=True):
+    for packed, whole in zip(in_torch().restore(pages), batching.restore(pages), strict=True):
         assert psnr(packed.page, whole.page) > 40 and psnr(packed.lettering, whole.lettering) > 40
         assert whole.damage == pytest.approx(packed.damage, abs=0.05)
 
@@ -184,10 +233,7 @@ def test_missing_foreign_and_newer_checkpoints_are_errors(tmp_path):
 
 
 @pytest.mark.parametrize("planes", [1, 3])
-def test_the_quick_ways_with_planes_give_what_torchs_own_give(planes):
+def test_the_quick_shuffle_gives_what_torchs_own_gives(planes):
     torch.manual_seed(0)
     cells = torch.rand(2, 16 * planes, 3, 5).contiguous(memory_format=torch.channels_last)
     assert torch.equal(shuffled(cells), torch.pixel_shuffle(cells, 4))
-    marked, (given, made) = torch.rand(2, 1, 3, 5) > 0.5, torch.randint(256, (2, 2, planes, 12, 20), dtype=torch.uint8)
-    mask = torch.nn.functional.interpolate(marked.byte(), scale_factor=4).bool()
-    assert torch.equal(changed_within(marked, given, made), torch.where(mask, made, given))

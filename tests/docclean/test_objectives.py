@@ -9,12 +9,13 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from docclean.model.architecture import Architecture
 from docclean.model.generators import Gate
-from docclean.model.network import Architecture, Network
+from docclean.model.network import Network, make_generators
 from docclean.training.loop import on_device
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import clamped
-from docclean.training.optimisers import Optimiser, Pace
+from docclean.training.optimisers import Muon, Optimiser, Pace
 from docclean.training.systems import SYSTEMS
 from docclean.training.unpaired import Cycle, History, Variant, gradient_penalty
 
@@ -67,7 +68,7 @@ def test_the_noisy_patch_alone_is_embedded_and_gates_all_four_passes():
 def test_the_cycle_loss_grows_with_what_a_round_trip_loses_and_is_nothing_for_the_identity():
     _, cycle, batch = make()
     network = Network(MOE)  # new generators are the identity
-    cycle.backward_generators = MOE.make_generators()
+    cycle.backward_generators = make_generators(MOE)
     batch = batch._replace(noisy=torch.full_like(batch.noisy, 0.5), clean=torch.full_like(batch.clean, 0.9))
     losses = []
     for darkening in (0, 0.1, 0.2):
@@ -178,6 +179,18 @@ def test_the_papers_generator_has_nine_gates_of_256_experts_and_a_closed_gate_si
     image = torch.rand(2, 3, 32, 32)
     network(image, network.embed(image)).page.square().sum().backward()
     assert [bool(block[0].weight.grad.any()) for block in network.generators[0].experts[3:6]] == [True, False, True]
+
+
+@pytest.mark.parametrize("shape", [(16, 40), (40, 16)])
+def test_muon_steps_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    ours, theirs = (start := torch.randn(shape)).clone(), start.clone()
+    optimisers = Muon([ours], 0.1), torch.optim.Muon([theirs], 0.1, weight_decay=Muon.WEIGHT_DECAY)
+    for _ in range(3):
+        ours.grad = theirs.grad = torch.randn(shape)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
 
 
 def test_muon_takes_every_hidden_kernel_and_no_head():

@@ -9,6 +9,7 @@ from PIL import Image
 from docclean.batch.clean_folder import clean_folder
 from docclean.batch.settings import Settings
 from docclean.cleaning.finishing import with_coloured_pencil
+from docclean.cleaning.tiling import WHITE
 from docclean.formats.pdf_content import render
 from docclean.formats.png import page_png
 from docclean.imaging.paper import even_paper
@@ -29,7 +30,7 @@ def tinted(pixels):
 def test_tinted_and_shadowed_paper_comes_out_even(cleaner):
     clean = np.asarray(page(size=(900, 700)))
     bare = to_grey(next(cleaner.clean([tinted(clean)])))[cv2.erode(clean, np.ones((25, 25), np.uint8)) == 255]
-    assert np.percentile(bare, 0.1) >= 247
+    assert np.percentile(bare, 0.1) >= WHITE
 
 
 def test_a_photograph_and_a_dark_band_outlast_evening():

@@ -15,9 +15,13 @@ from docclean.errors import SetupError
 from docclean.formats.document import open_document
 from docclean.formats.page import Page
 from docclean.formats.searchable import write_searchable
-from docclean.ocr import language, rapid
+from docclean.ocr import language
+from docclean.ocr.features import CLEANED, RAW
+from docclean.ocr.rapid_models import model_files
 from docclean.pipeline.page_reader import PageReader
+from docclean.pipeline.record import Facts
 from docclean.pipeline.settings import ReadingSettings
+from docclean.text import text_of
 from docclean.training import supplies
 from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
@@ -25,9 +29,14 @@ from tests.helpers import TEXT, page
 GERMAN = "Die Gebühren für die Räume sind\nbis zum nächsten Frühjahr fällig"
 
 
-@pytest.fixture
-def read(cleaner):
-    return lambda image, **settings: PageReader(cleaner, ReadingSettings(**settings))(Page(np.asarray(image), None))
+@pytest.fixture(params=[True, False], ids=["full", "quick"])
+def read(cleaner, request):
+    def read(image, **settings):
+        return PageReader(cleaner, ReadingSettings(**{"compare": request.param} | settings))(
+            Page(np.asarray(image), None)
+        )
+
+    return read
 
 
 def face(name, size):
@@ -66,7 +75,8 @@ def test_addresses_accents_and_signs_come_as_printed(read, text):
 
 def test_the_language_is_found_even_without_its_data(read, monkeypatch):
     result = read(page(GERMAN))
-    assert (result.facts.language, result.texts.raw, result.texts.delivered) == ("deu", GERMAN + "\n", GERMAN + "\n")
+    assert (result.facts.language, result.texts.delivered) == ("deu", GERMAN + "\n")
+    assert result.texts.raw in (None, GERMAN + "\n")
     monkeypatch.setattr(language, "installed_languages", lambda: (None, ["eng"]))
     result = read(page(GERMAN))
     assert (result.facts.missing_language, result.texts.delivered) == ("deu", GERMAN + "\n")
@@ -123,16 +133,27 @@ def test_a_line_up_or_down_the_margin_runs_its_own_way(read, degrees, tmp_path):
 
 
 def test_a_page_that_speckle_hides_from_the_detector_is_still_read(read):
-    assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0)), compare=False).texts.delivered == TEXT + "\n"
+    assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0))).texts.delivered == TEXT + "\n"
 
 
-def test_no_compare_does_not_read_the_raw_page(read):
-    assert read(page(), compare=False).texts.raw is None
+def test_the_quick_mode_cleans_and_rereads_only_the_words_in_doubt(cleaner):
+    image = page()
+    image.paste(image.crop(box := (260, 110, 385, 155)).filter(ImageFilter.GaussianBlur(4)), box)
+    reader = PageReader(cleaner, ReadingSettings(compare=False))
+    cleaned, evidence = reader.hear(np.asarray(image), Facts("scan"))
+    reread = text_of(evidence.readings[CLEANED]).split()
+    assert "unit" in reread and "tenant" not in reread
+    assert cleaned.restoration.lettering[:90].min() > 200 and RAW not in evidence.readings
+    result = reader(Page(np.asarray(image), None))
+    assert result.texts.raw is result.texts.cleaned is None and result.texts.delivered.startswith(
+        "The tenant shall pay 415.00"
+    )
+    assert np.array_equal(cleaner.finished(result.cleaned), cleaner([image])[0])
 
 
 def test_a_folder_of_other_models_is_used_or_refused(read, tmp_path):
     with pytest.raises(SetupError, match="RapidOCR models"):
-        rapid.model_files(str(tmp_path))
+        model_files(str(tmp_path))
     (tmp_path / "own_rec.onnx").write_text("no model")
     with pytest.raises(SetupError, match="own_rec"):
         read(page(), ocr_models=str(tmp_path))
@@ -142,14 +163,15 @@ WATCHED = """
 import sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and print("network"))
 import numpy
-from docclean.ocr import rapid
+import docclean
+from evaluation import peer
 from tests.helpers import page
-print(rapid.engine().read_by_itself(numpy.asarray(page("harbour"))))
-print(*(name for name in sys.modules if "telemetry" in name))
+print(docclean.read(page("harbour"), device="cpu").text, peer.read(numpy.asarray(page("harbour"))))
+print(*(name for name in sys.modules if "telemetry" in name or name == "torch"))
 """
 
 
-def test_the_second_engine_downloads_and_sends_nothing(tmp_path):
+def test_reading_downloads_and_sends_nothing_and_needs_no_torch(tmp_path):
     environment = os.environ | {"HOME": str(tmp_path), "CI": ""}
     said = subprocess.check_output([sys.executable, "-c", WATCHED], env=environment, text=True)
-    assert said.split() == ["harbour"] and not list(tmp_path.iterdir())
+    assert said.split() == ["harbour"] * 2 and not list(tmp_path.iterdir())

@@ -10,8 +10,9 @@ from docclean import Cleaner
 from docclean.batch.find import Source
 from docclean.damage_kinds import KINDS
 from docclean.errors import SetupError
+from docclean.model.architecture import window_around
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.recogniser import cut_strips, window_around
+from docclean.model.recogniser import cut_strips
 from docclean.ocr.tesseract import installed_languages
 from docclean.pipeline.page_reader import PageReader
 from docclean.pipeline.settings import ReadingSettings
@@ -134,7 +135,7 @@ def test_the_critic_reads_as_tesseract_does(language):
 
 def test_french_scans_teach_their_own_accents(cleaner, tmp_path):
     scan = np.asarray(page("Il arriva après la fête\net le maître était déjà là"))
-    labeller = Labeller(PageReader(cleaner, ReadingSettings(lang="fr", compare=False)), tmp_path)
+    labeller = Labeller(PageReader(cleaner, ReadingSettings(lang="fr")), tmp_path)
     lines = labeller.lines(Source(tmp_path / "a.png", "a.png", ""), scan, 1)
     assert {"après", "maître", "déjà"} <= {word for line in lines for word in line.phrase.text.split()}
 

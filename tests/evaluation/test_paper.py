@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from docclean.batch.settings import Settings
+from docclean.model.architecture import Architecture
 from docclean.model.checkpoint import Checkpoint
-from docclean.model.network import Architecture, Network
+from docclean.model.network import Network
 from docclean.training import damage as training_damage
 from docclean.training import supplies
 from docclean.training.dictionary import dictionary

@@ -153,6 +153,21 @@ def test_a_run_with_no_page_has_a_report(browser, tmp_path):
     expect(tab.locator("#pages tbody tr")).to_contain_text(["a.pdf"])
 
 
+def test_a_quick_run_shows_the_scan_alone_even_where_a_full_one_left_pictures(browser, tmp_path):
+    (source := tmp_path / "in").mkdir()
+    page().save(source / "a.png")
+    (source / "a.gt.txt").write_text(TEXT)
+    for compare in (True, False):
+        summary = process(source, tmp_path / "out", compare=compare)
+    assert summary.pages[["cleaned_word_error", "ink_removed"]].isna().all(axis=None)
+    (tab := browser.new_page()).goto((tmp_path / "out/report/index.html").as_uri())
+    expect(tab.locator(".verdict")).to_contain_text("Word error is 0.0%")
+    tab.get_by_role("link", name="a.png").click()
+    expect(tab.locator("#viewer img")).to_have_count(1)
+    expect(tab.get_by_label("Divider")).to_have_count(0)
+    tab.wait_for_function("document.querySelector('#viewer img').naturalWidth == 800")
+
+
 def test_search_and_filter(tab):
     rows = tab.locator("#pages tbody tr td:first-child")
     tab.get_by_label("Search").fill("ONERROR")
