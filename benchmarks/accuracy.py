@@ -25,6 +25,7 @@ FOLDERS = {
     "OCRmyPDF": "ocrmypdf",
     "RapidOCR": "rapidocr",
     "docclean": "docclean/text",
+    "--no-compare": "quick/text",
 }
 LANGUAGES = {"french": "fra", "german": "deu"}  # OCRmyPDF has to be told, by the first word of a dataset's name
 PAGE_PIXELS = 3300  # 11 inches at 300 dpi
@@ -74,10 +75,12 @@ def main(scans: Path, work: Path) -> None:
         for name in PEERS:
             list(pool.map(partial(read_with, name, work), sources))
     subprocess.run([BIN / "docclean", "run", scans, work / "docclean"], check=True)
+    subprocess.run([BIN / "docclean", "run", scans, work / "quick", "--no-compare"], check=True)
     table = pd.concat({name: errors(sources, work / folder) for name, folder in FOLDERS.items()}, axis=1)
     print(table.round(2).to_string())
-    print("Geometric mean of docclean over RapidOCR:")
-    print(np.exp(np.log(table["docclean"] / table["RapidOCR"]).mean()).round(2).to_string())
+    for name in ("docclean", "--no-compare"):
+        print(f"Geometric mean of {name} over RapidOCR:")
+        print(np.exp(np.log(table[name] / table["RapidOCR"]).mean()).round(2).to_string())
 
 
 if __name__ == "__main__":

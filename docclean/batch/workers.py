@@ -20,11 +20,11 @@ ENVIRONMENT = {
     # Tiles come in ever new sizes, and oneDNN would keep a kernel and its buffers for each.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
     "LRU_CACHE_CAPACITY": "128",
-    # glibc would hand each layer's output back to the system, and fault it in again for the next.
+    # In glibc's heap, large buffers would leave holes that add a third to a worker. Huge pages make mapping them cheap.
     "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(2**26),
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",  # fewer, larger faults
+    "MALLOC_MMAP_THRESHOLD_": str(2**21),
+    "MALLOC_TRIM_THRESHOLD_": str(2**24),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 _lock = threading.Lock()

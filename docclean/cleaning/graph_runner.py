@@ -46,4 +46,4 @@ class GraphRunner:
         model = self.model(name)
         if self._in_integers:
             quantise(model, shipped_ranges(self._checkpoint, name))
-        return Graph(model)
+        return Graph(model, keeps_buffers=name == "recogniser")

@@ -17,14 +17,19 @@ OPTIONS = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False, "INFERENCE_P
 
 
 class Graph:
-    def __init__(self, model: ov.Model) -> None:
+    def __init__(self, model: ov.Model, keeps_buffers: bool = True) -> None:
+        """The buffers for a page are hundreds of megabytes, which the next graph needs for its own."""
+        self._keeps_buffers = keeps_buffers
         self._request = CORE.compile_model(model, "CPU", OPTIONS).create_infer_request()
         self.outputs = [min(output.names, default="") for output in model.outputs]
         self._one_at_a_time = threading.Lock()
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
         with self._one_at_a_time:
-            return self._request.infer(list(map(np.ascontiguousarray, inputs))).to_tuple()
+            results = self._request.infer(list(map(np.ascontiguousarray, inputs))).to_tuple()
+            if not self._keeps_buffers:
+                self._request.get_compiled_model().release_memory()
+            return results
 
 
 def fold_constants(model: ov.Model) -> ov.Model:

@@ -1,6 +1,7 @@
 """The second engine, on RapidOCR's networks: finding lines of text, telling which way up they are, and reading them."""
 
 import functools
+import math
 from collections.abc import Iterator
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 from docclean.imaging.lines import Strip, without_margins
 from docclean.imaging.pixels import Pixels, resize, square, to_rgb
 from docclean.model.int8 import quantise, shipped_ranges
-from docclean.model.runtime import Graph, ov
+from docclean.model.runtime import Graph
 from docclean.ocr.ctc import words_in
 from docclean.ocr.rapid_models import Head, model_files, parted_recogniser, read_model
 from docclean.text import Line, Reading, Word
@@ -20,7 +21,7 @@ LIKELY_TEXT = 0.6  # the detector's chance somewhere in a line; its mean would f
 MAX_LINES = 20_000
 HEIGHT = 48  # pixels, as RapidOCR has it
 SKIMMED_HEIGHT, SKIMMED_PITCH = 32, 44  # pixels down, and across for each height: less, and letters would share a frame
-WIDTH_STEP = 32  # OpenVINO prepares anew for each width
+LEAST_WIDTH_STEP, WIDTHS_PER_OCTAVE = 32, 8  # OpenVINO prepares anew for each width, and keeps what it prepared
 LONGEST_STRIP = 6400
 FLIP_WIDTH = 192
 
@@ -29,22 +30,20 @@ class Rapid:
     def __init__(self, folder: str | None = None) -> None:
         self.files = model_files(folder)
 
-    def _compiled(self, part: str, model: ov.Model, weight_bits: int = 7) -> Graph:
-        quantise(model, shipped_ranges(self.files[part], part), weight_bits)
-        return Graph(model)
-
     @functools.cached_property
     def _detector(self) -> Graph:
-        return self._compiled("det", read_model(self.files["det"]))
+        quantise(model := read_model(self.files["det"]), shipped_ranges(self.files["det"], "det"))
+        return Graph(model, keeps_buffers=False)
 
     @functools.cached_property
     def _classifier(self) -> Graph:
-        return self._compiled("cls", read_model(self.files["cls"]))
+        return Graph(read_model(self.files["cls"]))
 
     @functools.cached_property
     def _recogniser(self) -> tuple[Graph, Head]:
         trunk, head = parted_recogniser(self.files["rec"])
-        return self._compiled("rec", trunk, weight_bits=8), head
+        quantise(trunk, shipped_ranges(self.files["rec"], "rec"), weight_bits=8)
+        return Graph(trunk), head
 
     def find_lines(self, page: Pixels, scale: float) -> list[Strip]:
         """In the page's own pixels, which the detector sees at `scale`."""
@@ -70,7 +69,8 @@ class Rapid:
         return [lines[strip] for strip in strips]
 
     def _words(self, strip: Strip, image: Pixels) -> Line:
-        (trunk, head), padding = self._recogniser, -image.shape[1] % WIDTH_STEP
+        step = max(2 ** int(math.log2(image.shape[1])) // WIDTHS_PER_OCTAVE, LEAST_WIDTH_STEP)
+        (trunk, head), padding = self._recogniser, -image.shape[1] % step
         padded = cv2.copyMakeBorder(image, 0, 0, 0, padding, cv2.BORDER_CONSTANT, value=[127.5] * 3)
         codes, chances = head(trunk(as_input(padded))[0][0])
         share = padded.shape[1] / len(codes) / image.shape[1]  # of the strip, for each frame
