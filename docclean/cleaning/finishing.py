@@ -10,6 +10,7 @@ FAINT_HUE, CLEAR_HUE = 12, 26  # grey levels between planes; coloured show-throu
 LEAST_PENCIL = 150  # pixels of clear hue in one mark
 LEAST_WATERMARK = 9000  # pixels: one word at three times the size of the text
 LETTER_GAP = 41  # pixels, in a watermark
+LIGHTENED = 40  # grey levels; the edge of a letter changes by less
 
 
 def with_coloured_pencil(restored: Pixels, given: Pixels) -> Pixels:
@@ -33,7 +34,7 @@ def with_coloured_pencil(restored: Pixels, given: Pixels) -> Pixels:
 
 def without_traces(restored: Pixels, given: Pixels) -> Pixels:
     """Dense specks leave faint traces. Those that the network lightened, and that stand alone, go too."""
-    trace = cv2.threshold(cv2.subtract(restored, given), 40, 255, cv2.THRESH_BINARY)[1]
+    trace = cv2.threshold(cv2.subtract(restored, given), LIGHTENED, 255, cv2.THRESH_BINARY)[1]
     alone = cv2.threshold(cv2.medianBlur(restored, 3), WHITE, 255, cv2.THRESH_BINARY)[1]
     return restored | (trace & alone)
 

@@ -18,6 +18,7 @@ HALO = 4  # cells of context around a cut through ink; see docs/performance.md f
 WHITE = 245
 DUST = 12  # inked pixels in a square of 72 px; a lone hyphen or full stop in small print has more
 TILE_COST = 120_000  # the pixels that could be cleaned in the time it takes to start on a tile of a new size
+COMPACT = 0.6  # the share of its box that a piece fills; halving such a one would add more context than it saves
 WIDTHS_TRIED = 1, 1.25, 1.5, 2  # times that of the widest piece
 
 Cells = NDArray[np.uint8]
@@ -108,7 +109,7 @@ def _islands(cells: Cells) -> Iterator[Piece]:
 def _compact(piece: Piece) -> Iterator[Piece]:
     """A frame, or the dark edge of a scan, is mostly empty and would hold a tile open. It is halved into strips."""
     short, long = sorted(piece.seen.shape)
-    if piece.seen.mean() >= 0.6 or short < 3 * HALO or long <= 10 * HALO:
+    if piece.seen.mean() >= COMPACT or short < 3 * HALO or long <= 10 * HALO:
         yield piece
     else:
         for half in _cut(piece, piece.seen.shape.index(long), long // 2 + HALO + 1):

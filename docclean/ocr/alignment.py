@@ -10,6 +10,9 @@ from docclean.imaging.lines import Strip, is_level
 from docclean.text import Line, Reading, Word, box_of, confidence_of, is_tall
 
 SHARED_LENGTH = 0.4  # of the shorter word, since boxes are loose
+SAME_WORD = 0.7  # of the longer word, within one reading
+TALLEST = 1.2  # times the shorter word's height, is the most that a taller one counts for
+SEARCHED = 0.65  # heights above and below a word, which is over half of TALLEST
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,16 @@ def _rivals(offers: list[Offer], em: float) -> Iterator[tuple[int, int]]:
         start, top, stop, bottom = boxes[:, axes].T
         middle, height = (top + bottom) / 2, bottom - top
         order = np.argsort(middle)
-        reach = 0.65 * np.maximum(height, em)
+        reach = SEARCHED * np.maximum(height, em)
         firsts, lasts = (np.searchsorted(middle[order], middle + side * reach) for side in (-1, 1))
         for one in np.flatnonzero(seeking).tolist():
             near = order[firsts[one] : lasts[one]]
             shared = np.minimum(stop[near], stop[one]) - np.maximum(start[near], start[one])
             beside = shared > SHARED_LENGTH * np.minimum(stop[near] - start[near], stop[one] - start[one])
             taller, shorter = np.maximum(height[near], height[one]), np.minimum(height[near], height[one])
-            level = abs(middle[near] - middle[one]) < np.minimum(taller, 1.2 * np.maximum(shorter, em)) / 2
+            level = abs(middle[near] - middle[one]) < np.minimum(taller, TALLEST * np.maximum(shorter, em)) / 2
             # One reading can hold the same word twice, where two of its lines overlap.
-            twice = shared > 0.7 * np.maximum(stop[near] - start[near], stop[one] - start[one])
+            twice = shared > SAME_WORD * np.maximum(stop[near] - start[near], stop[one] - start[one])
             yield from (
                 (one, other) for other in near[beside & level & (twice | (sources[near] != sources[one]))].tolist()
             )

@@ -16,6 +16,7 @@ from docclean.text import Word, joined, overlap, tokens_of
 WEIGHTS = Path(__file__).with_name("chooser.safetensors")
 BEYOND_DOUBT, CERTAIN = 90, 98.5  # an engine's own confidence
 WORTH_KEEPING = 0.25  # a token's chance. Below a half, since a lost word does more harm than a stray one.
+DOUBLED = 0.6  # overlap; neighbours in a line share far less
 
 Weights = dict[str, np.ndarray]
 """Of a few small perceptrons, stacked: weight0, bias0 and so on."""
@@ -81,6 +82,6 @@ def _once(words: list[Word]) -> list[Word]:
     """Where two lines of one reading overlap, it holds a word twice."""
     kept: list[Word] = []
     for word in sorted(words, key=lambda word: -word.confidence):
-        if not any(overlap(word, other) > 0.6 and word.text in other.text for other in kept):
+        if not any(overlap(word, other) > DOUBLED and word.text in other.text for other in kept):
             kept.append(word)
     return kept

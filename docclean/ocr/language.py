@@ -35,6 +35,8 @@ SCRIPTS = {
 # Latin-script languages that Tesseract has and wordfreq lacks.
 OTHER_LATIN = "afr sqi eus bos cym epo est fao fil gla gle glg lat ltz mlt oci swa yor frk frm enm deu_latf".split()
 RAREST_TELLING = 4.0  # on the Zipf scale, where 3 is once in a million words
+LETTERS_PER_IDEOGRAPH, LEAST_LETTERS = 3, 9  # less text than the second is scraps of a picture
+KANA_SHARE = 0.1  # Japanese has more for each ideograph, and Chinese only what is misread
 UNTELLING = 2.5  # what a rarer word counts as
 HEAD_START = 7.0  # for the first candidate, in Zipf: two or three common words
 
@@ -84,8 +86,8 @@ def identify(text: str, asked: str = AUTO) -> Language:
     names, is_free = list(CODES) if asked == AUTO else asked.split("+"), asked == AUTO
     scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in text if letter.isalpha())
     kana = scripts["HIRAGANA"] + scripts["KATAKANA"]
-    if 3 * (kana + scripts["CJK"]) > max(scripts["LATIN"], 9):
-        wanted = ["jpn"] if kana > scripts["CJK"] / 10 else ["chi_sim", "chi_tra"]
+    if LETTERS_PER_IDEOGRAPH * (kana + scripts["CJK"]) > max(scripts["LATIN"], LEAST_LETTERS):
+        wanted = ["jpn"] if kana > KANA_SHARE * scripts["CJK"] else ["chi_sim", "chi_tra"]
         return _installed(wanted) if is_free else Language(next((n for n in names if n in CJK), names[0]), asked)
     known = sorted((name for name in names if name in CODES), key=lambda name: name != "eng")
     if not known:

@@ -10,6 +10,12 @@ from docclean.text import Line, Reading, box_of
 
 GUTTER = 0.7  # ems
 PROSE_LETTERS, PROSE_LINES = 22, 3  # the least of each that make a column of running text
+RUNNING_ON = 0.3  # the least share of its lines that begin in mid-sentence; a table's cells begin with capitals
+LIST_DENSITY, LIST_LETTERS = (
+    0.7,
+    0.6,
+)  # a list of words has this many lines for each one beside it, and share of letters
+LINE_OVERLAP = 0.3  # ems that the boxes of two lines may share
 
 Span = tuple[float, float]
 
@@ -41,7 +47,7 @@ def _ordered(pieces: list[_Piece], em: float) -> Reading:
         if _are_columns(columns[cut - 1], columns[cut]):
             sides = columns[:cut], columns[cut:]
             return [line for side in sides for line in _ordered(list(itertools.chain(*side)), em)]
-    bands = _split(pieces, 1, -0.3 * em)
+    bands = _split(pieces, 1, -LINE_OVERLAP * em)
     if len(bands) == 1:
         return _rows(pieces)
     blocks = _blocks(bands, GUTTER * em)
@@ -91,7 +97,9 @@ def _are_columns(left: list[_Piece], right: list[_Piece]) -> bool:
     text = "".join(word.text for piece in other for word in piece.words)
     top, bottom = min(piece.box[1] for piece in other), max(piece.box[3] for piece in other)
     beside = sum(top < piece.middle < bottom for piece in body)
-    return len(other) >= max(PROSE_LINES, 0.7 * beside) and sum(map(str.isalpha, text)) > 0.6 * len(text)
+    return len(other) >= max(PROSE_LINES, LIST_DENSITY * beside) and sum(map(str.isalpha, text)) > LIST_LETTERS * len(
+        text
+    )
 
 
 def _is_prose(column: list[_Piece]) -> bool:
@@ -103,7 +111,7 @@ def _is_prose(column: list[_Piece]) -> bool:
     ):
         return False
     running_on = sum(not (row[0].text[0].isupper() or row[0].text[0].isdigit()) for row in rows)
-    return running_on > 0.3 * len(rows)
+    return running_on > RUNNING_ON * len(rows)
 
 
 def _rows(pieces: list[_Piece]) -> Reading:

@@ -14,6 +14,7 @@ from docclean.ocr.second_look import phrases
 from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, joined, tokens_of
 
 LONGEST_GAP = 1.2  # heights of a strip that no word covers
+SMALL_LETTER = 0.6  # ems: its height
 ILLEGIBLE = 60  # confidence
 SHORT_STRIP = 4  # heights: so few letters may read as well upside down
 LEVEL_ODDS = 3  # on an upright page, a line that is upside down or mirrored is rare
@@ -72,5 +73,5 @@ def undetected(reading: Reading, strips: list[Strip], em: float, least_confidenc
         for phrase in phrases(strays, em) if strays else ():
             left, top, right, bottom = box_of(phrase)
             if any(map(str.isalnum, joined(phrase).text)) and bottom - top < max(right - left, 2 * em):
-                height = max(bottom - top, 0.6 * em) / INK_HEIGHT
+                height = max(bottom - top, SMALL_LETTER * em) / INK_HEIGHT
                 yield Strip((left + right) / 2, (top + bottom) / 2, right - left + height / 2, height, 0)

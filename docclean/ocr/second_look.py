@@ -13,6 +13,8 @@ from docclean.model.architecture import FRAME, INK_AND_PAPER, LINE_HEIGHT, LINE_
 from docclean.ocr.ctc import words_in
 from docclean.text import Line, Word
 
+WIDE_GAP = 1.8  # ems: wider than the spaces of justified text
+
 
 def second_look(runner: Runner, lettering: Pixels, scan: Pixels, box: Box) -> Line:
     """Both images are grey and level, and the box is tight around a short phrase."""
@@ -48,7 +50,7 @@ def phrases(line: Line, em: float, longest: float = math.inf) -> Iterator[Line]:
     """A line in pieces, cut at wide gaps and before it grows past `longest` ems."""
     phrase = line[:1]
     for word in line[1:]:
-        if abs(word.box[0] - phrase[-1].box[2]) > 1.8 * em or word.box[2] - phrase[0].box[0] > longest * em:
+        if abs(word.box[0] - phrase[-1].box[2]) > WIDE_GAP * em or word.box[2] - phrase[0].box[0] > longest * em:
             yield phrase
             phrase = []
         phrase.append(word)

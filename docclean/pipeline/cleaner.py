@@ -22,6 +22,7 @@ from docclean.ocr import rapid
 from docclean.pipeline.geometry import Geometry, find_geometry
 
 WATERMARKED = 0.01  # of the inked area; a mark that lies mostly on bare paper reaches little more
+BARE_PERCENTILE = 70  # of a page's brightness, which is bare paper however much is printed
 BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 
 
@@ -44,7 +45,7 @@ class Cleaned(Levelled):
     def is_rendered(self) -> bool:
         """And never scanned. Evened paper, and a crisp bilevel scan, look as if they needed no change too."""
         page, could_be = self.upright, self.restoration.spared and not self.geometry.skew
-        return could_be and np.percentile(page[::8, ::8], 70) == 255 and not is_bilevel(page)
+        return could_be and np.percentile(page[::8, ::8], BARE_PERCENTILE) == 255 and not is_bilevel(page)
 
 
 class Cleaner(Restorer):
