@@ -15,7 +15,7 @@ from docclean.ocr.rereading import stretches
 from docclean.ocr.tesseract import Layout, Tesseract
 from docclean.text import Reading, Word, words_of
 
-COMMON = 3  # Zipf
+KNOWN, COMMON = 1, 3  # Zipf
 MOST_IN_DOUBT = 0.7  # of the text; past it the detector is in doubt too, and the whole page is read
 
 
@@ -28,9 +28,12 @@ def in_doubt(strips: list[Strip], skimmed: Reading, language: Language) -> list[
 
 
 def is_doubtful(language: Language, word: Word) -> bool:
-    """Only the engine's certainty vouches for a figure or a rare word."""
-    letters = re.fullmatch(r"\W*([^\W\d_]{2,})\W*", word.text)
-    return word.confidence < (BEYOND_DOUBT if letters and language.zipf(letters[1]) >= COMMON else CERTAIN)
+    """Only the engine's certainty vouches for a figure or a name, and nothing for letters that make no word."""
+    if letters := re.fullmatch(r"\W*([^\W\d_]{2,})\W*", word.text):
+        zipf = language.zipf(letters[1])
+        is_no_word = zipf < KNOWN and letters[1].islower()
+        return is_no_word or word.confidence < (BEYOND_DOUBT if zipf >= COMMON else CERTAIN)
+    return word.confidence < CERTAIN
 
 
 def read_stacked(tesseract: Tesseract, lettering: Pixels, strips: list[Strip], em: float) -> Reading:

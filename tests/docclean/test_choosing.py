@@ -5,11 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from docclean.imaging.lines import Strip
 from docclean.ocr import chooser, language
 from docclean.ocr.features import CLEANED, RAW, SECOND, SOURCES, TUNED, Evidence
 from docclean.ocr.language import Language, identify
 from docclean.ocr.language_names import normalised
 from docclean.ocr.order import in_reading_order
+from docclean.ocr.rereading import stretches
+from docclean.ocr.skimming import is_doubtful
 from docclean.text import Word, text_of, words_of
 from docclean.training.chooser import examples, fit
 
@@ -69,6 +72,25 @@ def test_two_engines_that_are_sure_and_agree_are_never_overruled(agreed, rival):
 def test_only_a_certain_second_engine_can_contest_tesseracts_two_sure_readings(agreed, rival):
     sure, other = [line((agreed[0], 91))], [line((rival[0], min(rival[1], chooser.CERTAIN - 1)))]
     assert chosen(**{RAW: sure, CLEANED: sure, SECOND: other, TUNED: other}) == [agreed[0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence", "doubted"),
+    [("camp,", 92, False), ("camp", 85, True), ("oamp", 100, True), ("Okonjwe", 99, False), ("41.50", 95, True)],
+)
+def test_what_a_skim_leaves_in_doubt(text, confidence, doubted):
+    assert is_doubtful(Language(), Word(text, (0, 0, 90, 30), confidence)) == doubted
+
+
+def test_a_stretch_holds_a_doubtful_word_or_a_gap_and_its_neighbours():
+    strip, words = Strip(480, 15, 960, 40, 0), line(*zip("abcdefg", [99, 99, 99, 99, 99, 70, 99]))
+
+    def spans(words):
+        found = stretches(strip, words, lambda word: word.confidence < 90)
+        return [(each.x - each.length / 2, each.x + each.length / 2) for each in found]
+
+    assert spans(words) == [(550, 960)]
+    assert spans([words[0], *words[2:]]) == [(0, 410), (550, 960)]
 
 
 def test_fitting_learns_which_reading_to_trust(monkeypatch):
