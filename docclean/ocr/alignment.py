@@ -10,6 +10,7 @@ from docclean.imaging.lines import Strip, is_level
 from docclean.text import Line, Reading, Word, box_of, confidence_of, is_tall
 
 SHARED_LENGTH = 0.4  # of the shorter word, since boxes are loose
+NEAR_MISS = 0.2  # ems by which two readings' boxes of one narrow word can lie apart
 SAME_WORD = 0.7  # of the longer word, within one reading
 TALLEST = 1.2  # times the shorter word's height, is the most that a taller one counts for
 SEARCHED = 0.65  # heights above and below a word, which is over half of TALLEST
@@ -53,6 +54,7 @@ def _rivals(offers: list[Offer], em: float) -> Iterator[tuple[int, int]]:
     boxes = np.array([offer.word.box for offer in offers], float).reshape(-1, 4)
     sideways = np.array([is_level(abs(offer.word.angle) - 90) for offer in offers], bool)
     sources = np.unique([offer.source for offer in offers], return_inverse=True)[1]
+    texts = np.unique([offer.word.text for offer in offers], return_inverse=True)[1]
     for axes, seeking in (([0, 1, 2, 3], ~sideways), ([1, 0, 3, 2], sideways)):
         start, top, stop, bottom = boxes[:, axes].T
         middle, height = (top + bottom) / 2, bottom - top
@@ -63,6 +65,7 @@ def _rivals(offers: list[Offer], em: float) -> Iterator[tuple[int, int]]:
             near = order[firsts[one] : lasts[one]]
             shared = np.minimum(stop[near], stop[one]) - np.maximum(start[near], start[one])
             beside = shared > SHARED_LENGTH * np.minimum(stop[near] - start[near], stop[one] - start[one])
+            beside |= (texts[near] == texts[one]) & (shared > -NEAR_MISS * em)
             taller, shorter = np.maximum(height[near], height[one]), np.minimum(height[near], height[one])
             level = abs(middle[near] - middle[one]) < np.minimum(taller, TALLEST * np.maximum(shorter, em)) / 2
             # One reading can hold the same word twice, where two of its lines overlap.

@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from docclean.ocr.alignment import Place
-from docclean.ocr.features import BEYOND_ASCII, CLEANED, RAW, SKIMMED, TUNED, Evidence, Features
+from docclean.ocr.features import BEYOND_ASCII, CLEANED, RAW, SKIMMED, TUNED, WORD, Evidence, Features
 from docclean.text import Word, joined, overlap, tokens_of
 
 WEIGHTS = Path(__file__).with_name("chooser.safetensors")
@@ -61,12 +61,14 @@ def _gain(word: Word, chance: float) -> float:
 
 
 def _beyond_doubt(place: Place, lacks_language: bool) -> list[str]:
-    """Sure readings that agree with one of Tesseract's. The tuned recogniser is sure of nearly all, and has no say."""
+    """Sure readings that agree. The tuned recogniser is sure of nearly everything, so it has no say here."""
     said = {source: joined([offer.word for offer in offers]).text for source, offers in place.items()}
     least = {source: min(offer.word.confidence for offer in offers) for source, offers in place.items()}
     sure = [source for source in place if least[source] >= BEYOND_DOUBT and source != TUNED]
     of_tesseract = {said[source] for source in sure if source in (RAW, CLEANED)}
-    agreed = [one for one in sure if said[one] in of_tesseract and sum(said[other] == said[one] for other in sure) > 1]
+    agreed = [one for one in sure if sum(said[other] == said[one] for other in sure) > 1]
+    # Without Tesseract, only in a figure or a code: a word may be known to be wrong.
+    agreed = [one for one in agreed if said[one] in of_tesseract or not (of_tesseract or WORD.fullmatch(said[one]))]
     if set(agreed) == {RAW, CLEANED}:
         # These share its blind spots: O for 0, and every accent that its language lacks.
         if lacks_language:

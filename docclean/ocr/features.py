@@ -62,7 +62,8 @@ class Evidence:
         return [
             {source: offers for source, offers in place.items() if source != BACK}
             for place in found
-            if BACK not in place or any(offer.word.confidence >= ON_THE_FRONT for offer in place.get(SECOND, []))
+            if BACK not in place
+            or any(offer.word.confidence >= ON_THE_FRONT for s in (SECOND, SKIMMED) for offer in place.get(s, []))
         ]
 
 

@@ -16,13 +16,18 @@ from docclean.ocr.tesseract import Layout, Tesseract
 from docclean.text import Reading, Word, words_of
 
 KNOWN, COMMON = 1, 3  # Zipf
+LARGE = 3  # ems: a taller line may be a watermark
 MOST_IN_DOUBT = 0.7  # of the text; past it the detector is in doubt too, and the whole page is read
 
 
-def in_doubt(strips: list[Strip], skimmed: Reading, language: Language) -> list[Strip] | None:
+def in_doubt(strips: list[Strip], skimmed: Reading, language: Language, em: float) -> list[Strip] | None:
     """None if the skim is of no use, as on a page that is badly damaged."""
     is_unsure = partial(is_doubtful, language)
-    found = [stretch for strip, line in zip(strips, skimmed) for stretch in stretches(strip, line, is_unsure)]
+    found = [
+        stretch
+        for strip, line in zip(strips, skimmed)
+        for stretch in ([strip] if strip.height > LARGE * em else stretches(strip, line, is_unsure))
+    ]
     doubted, whole = (sum(strip.length / strip.height for strip in each) for each in (found, strips))
     return found if doubted < MOST_IN_DOUBT * whole else None
 

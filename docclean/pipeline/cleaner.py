@@ -22,6 +22,7 @@ from docclean.ocr import rapid
 from docclean.pipeline.geometry import Geometry, find_geometry
 
 WATERMARKED = 0.01  # of the inked area; a mark that lies mostly on bare paper reaches little more
+HIDING = 0.1  # of the stretches in doubt; ordinary scans stay under half of this
 BARE_PERCENTILE = 70  # of a page's brightness, which is bare paper however much is printed
 BATCHES_AT_ONCE = 3  # so that the host packs and unpacks some while a GPU computes another
 
@@ -81,8 +82,10 @@ class Cleaner(Restorer):
         return Levelled(geometry, upright, scaled, level)
 
     def cleaned(self, page: Levelled, stretches: list[Strip] | None = None) -> Cleaned:
-        """Given `stretches`, the rest of the page comes back blank."""
+        """Given `stretches`, the rest of the page comes back blank, unless they show a watermark, which hides lines."""
         [restoration] = self.restore([page.level if stretches is None else _only(stretches, page.level)])
+        if stretches and restoration.damage.get("watermark", 0) > HIDING:
+            return self.cleaned(page)
         return Cleaned(page.geometry, page.upright, page.scaled, page.level, restoration, stretches)
 
     def _whole(self, pages: Sequence[Levelled]) -> list[Cleaned]:

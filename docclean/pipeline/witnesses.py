@@ -38,7 +38,9 @@ class Witnesses:
         """What a skim leaves in doubt, or None for the whole page."""
         language = languages.identify(text_of(self.skimmed), asked)
         return (
-            skimming.in_doubt(self.strips, self.skimmed, language) if language.is_latin and self._is_legible() else None
+            skimming.in_doubt(self.strips, self.skimmed, language, self.em)
+            if language.is_latin and self._is_legible()
+            else None
         )
 
     def _is_legible(self) -> bool:

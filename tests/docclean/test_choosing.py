@@ -38,6 +38,15 @@ def test_a_sign_that_one_reading_lost_is_kept():
     assert chosen(raw=signed, cleaned=signed, tuned=bare, second=bare) == ["-422.69"]
 
 
+def test_a_code_that_the_second_engine_reads_twice_alike_is_not_lost_to_an_unsure_tesseract():
+    code, split = [line(("j_tull91", 92))], [[Word("j", (0, 0, 20, 30), 62), Word("tull91", (35, 0, 120, 30), 82)]]
+    assert chosen(second=code, skimmed=code, cleaned=split) == ["j_tull91"]
+
+
+def test_a_narrow_word_whose_boxes_miss_each_other_is_kept_once():
+    assert chosen(skimmed=[[Word("a", (0, 0, 16, 30), 94)]], cleaned=[[Word("a", (18, 0, 34, 30), 96)]]) == ["a"]
+
+
 def test_the_surer_word_wins_and_one_that_a_reading_splits_is_not_doubled():
     halves = [Word("har", (0, 0, 55, 30), 50), Word("bovr", (62, 0, 120, 30), 50)]
     assert chosen(cleaned=[halves], second=[line(("harbour", 99))]) == ["harbour"]

@@ -4,6 +4,7 @@ import io
 import os
 import subprocess
 import sys
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -134,6 +135,15 @@ def test_a_line_up_or_down_the_margin_runs_its_own_way(read, degrees, tmp_path):
 
 def test_a_page_that_speckle_hides_from_the_detector_is_still_read(read):
     assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0))).texts.delivered == TEXT + "\n"
+
+
+def test_a_watermark_hides_no_word(read):
+    text = "\n".join([TEXT] * 3)
+    image, mark = page(text, (900, 760)), Image.new("L", (900, 760), 255)
+    ImageDraw.Draw(mark).text((60, 290), "CONFIDENTIAL", 150, face("arimo-700-normal", 104))
+    marked = ImageChops.multiply(image, mark.rotate(20, fillcolor=255))
+    result = read(marked)
+    assert result.cleaned.stretches is None and not Counter(text.split()) - Counter(result.texts.delivered.split())
 
 
 def test_the_quick_mode_cleans_and_rereads_only_the_words_in_doubt(cleaner):
