@@ -79,6 +79,11 @@ def confidence_of(words: list[Word]) -> float:
     return sum(word.confidence * len(word.text) for word in words) / max(sum(len(word.text) for word in words), 1)
 
 
+def sure_letters(words: list[Word]) -> float:
+    """About the number of their letters and digits that can be trusted."""
+    return sum(sum(map(str.isalnum, word.text)) * (word.confidence / 100) ** 4 for word in words)
+
+
 def moved(reading: Reading, matrix: Matrix) -> Reading:
     return [[replace(word, box=bounds(matrix, word.box)) for word in line] for line in reading]
 

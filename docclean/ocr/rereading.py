@@ -11,7 +11,7 @@ from docclean.imaging.pixels import Pixels
 from docclean.ocr.alignment import Homes
 from docclean.ocr.rapid import Rapid
 from docclean.ocr.second_look import phrases
-from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, joined, tokens_of
+from docclean.text import SURE, Line, Reading, Word, box_of, confidence_of, joined, sure_letters, tokens_of
 
 LONGEST_GAP = 1.2  # heights of a strip that no word covers
 SMALL_LETTER = 0.6  # ems: its height
@@ -33,19 +33,18 @@ class StripReader:
         if is_level(strip.angle) and (is_short or confidence_of(self.read(strip)) > ILLEGIBLE):
             return strip
         odds = LEVEL_ODDS if is_level(strip.angle) else 1
-        return turned if _merit(self.read(turned)) > odds * _merit(self.read(strip)) else strip
+        return turned if sure_letters(self.read(turned)) > odds * sure_letters(self.read(strip)) else strip
 
     def show_through(self, strip: Strip) -> Line:
         """The words of the other side, if a strip reads far better in a mirror."""
         if strip.length < SHORT_STRIP * strip.height or confidence_of(self.read(strip)) >= SURE:
             return []
         back = self.read(strip, mirrored=True)
-        return back if confidence_of(back) >= SURE and _merit(back) > LEVEL_ODDS * _merit(self.read(strip)) else []
-
-
-def _merit(line: Line) -> float:
-    """About the number of its sure letters."""
-    return sum(len(word.text) * (word.confidence / 100) ** 4 for word in line)
+        return (
+            back
+            if confidence_of(back) >= SURE and sure_letters(back) > LEVEL_ODDS * sure_letters(self.read(strip))
+            else []
+        )
 
 
 def stretches(strip: Strip, skimmed: Line, is_doubtful: Callable[[Word], bool]) -> list[Strip]:

@@ -12,7 +12,7 @@ from docclean.imaging.lines import Strip, refined_angle
 from docclean.imaging.paper import has_marks, is_negative
 from docclean.imaging.pixels import Pixels, rescale, to_grey, turn
 from docclean.ocr.rapid import Rapid
-from docclean.text import SURE, words_of
+from docclean.text import SURE, sure_letters, words_of
 
 TARGET_EM = 38  # pixels: the scale at which the network was trained
 KEPT_EMS = 28, 45  # resampling costs sharpness, so such text keeps its size
@@ -24,8 +24,11 @@ DETECTED_PIXELS = 850_000, 4_000_000  # at first, and at most
 DETECTED_EMS = 10, 15  # text that the detector sees smaller than the first is shown again at the second
 LINE_SHAPE = 3  # a strip this many times as long as it is high shows its direction
 SAME_DIRECTION, LEAST_SKEW = 8, 0.25  # degrees
+LEVEL_ODDS, DIAGONAL_ODDS = (
+    2,
+    0.25,
+)  # against sideways: diagonal lines beside others are a chart's labels or a watermark
 WHITE = 255, 255, 255
-LEGIBLE = 50  # confidence
 FIRST_VOTERS, VOTERS, SAMPLED_HEIGHTS = 3, 10, 6
 UPRIGHT, OVERTURNED = 0.25, 0.8  # the classifier's chance that lines are upside down
 
@@ -121,13 +124,13 @@ def _is_legible(page: Pixels, strips: list[Strip], engine: Rapid) -> bool:
     room = sum(strip.length / strip.height for strip in sample)
     for way in (0, 180, -90) if strips else ():
         words = words_of(engine.skim(page, [strip.turned(way) for strip in sample]))
-        if sum(sum(map(str.isalnum, word.text)) for word in words if word.confidence > LEGIBLE) > room / 2:
+        if sure_letters(words) > room / 2:
             return True
     return False
 
 
 def _main_lines(strips: list[Strip]) -> tuple[list[Strip], float]:
-    """The lines that run the commonest way, all pointing alike, and their angle. Level lines count double."""
+    """The lines that run the commonest way, all pointing alike, and their angle."""
     lines = [strip for strip in strips if strip.length > LINE_SHAPE * strip.height]
     if not lines:
         return [], 0
@@ -136,9 +139,13 @@ def _main_lines(strips: list[Strip]) -> tuple[list[Strip], float]:
     def off(angle: float) -> np.ndarray:
         return (angles - angle + 90) % 180 - 90
 
-    mode = max(
-        range(-45, 135, 3), key=lambda a: lengths @ (abs(off(a)) < SAME_DIRECTION) * (1 + (abs(a) < SAME_DIRECTION))
-    )
+    def support(angle: float) -> float:
+        is_level, is_square = abs(angle) < SAME_DIRECTION, abs((angle + 45) % 90 - 45) < SAME_DIRECTION
+        return float(lengths @ (abs(off(angle)) < SAME_DIRECTION)) * (
+            LEVEL_ODDS if is_level else 1 if is_square else DIAGONAL_ODDS
+        )
+
+    mode = max(range(-45, 135, 3), key=support)
     chosen = abs(off(mode)) <= SAME_DIRECTION
     # A long line shows its angle far better than a short one.
     angle = mode + float(np.average(off(mode)[chosen], weights=lengths[chosen] ** 2))

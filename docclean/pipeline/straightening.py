@@ -10,8 +10,10 @@ from docclean.imaging.lines import Strip
 from docclean.imaging.outline import find_fold, find_sheet, squared
 from docclean.imaging.pixels import Pixels, turn
 from docclean.ocr.rapid import Rapid
-from docclean.pipeline.geometry import LEGIBLE, LINE_SHAPE, Geometry, find_geometry
+from docclean.pipeline.geometry import LINE_SHAPE, Geometry, find_geometry
 from docclean.text import confidence_of
+
+LEGIBLE = 50  # confidence; it is low, since a line that is cut off is lost
 
 
 def straightened(page: Page, engine: Rapid) -> Page:

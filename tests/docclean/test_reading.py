@@ -137,6 +137,15 @@ def test_a_page_that_speckle_hides_from_the_detector_is_still_read(read):
     assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0))).texts.delivered == TEXT + "\n"
 
 
+def test_diagonal_labels_do_not_tilt_the_page(read):
+    image = page("Votes by member", (1300, 560))
+    for number, name in enumerate(["Harbour master", "Senior engineer", "Junior engineer", "Night watchman"]):
+        label = page(name, (360, 120), 36).rotate(45, Image.Resampling.BICUBIC, expand=True, fillcolor=255)
+        image.paste(0, (60 + 280 * number, 180), ImageOps.invert(label))
+    result = read(image)
+    assert result.facts.skew == 0 and {"Votes", "Harbour", "watchman"} <= set(result.texts.delivered.split())
+
+
 def test_a_watermark_hides_no_word(read):
     text = "\n".join([TEXT] * 3)
     image, mark = page(text, (900, 760)), Image.new("L", (900, 760), 255)
