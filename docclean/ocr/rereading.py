@@ -40,11 +40,8 @@ class StripReader:
         if strip.length < SHORT_STRIP * strip.height or confidence_of(self.read(strip)) >= SURE:
             return []
         back = self.read(strip, mirrored=True)
-        return (
-            back
-            if confidence_of(back) >= SURE and sure_letters(back) > LEVEL_ODDS * sure_letters(self.read(strip))
-            else []
-        )
+        is_far_better = sure_letters(back) > LEVEL_ODDS * sure_letters(self.read(strip))
+        return back if is_far_better and confidence_of(back) >= SURE else []
 
 
 def stretches(strip: Strip, skimmed: Line, is_doubtful: Callable[[Word], bool]) -> list[Strip]:

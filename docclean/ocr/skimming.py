@@ -1,6 +1,8 @@
 """The quick mode: which stretches a skim of the lines leaves in doubt, and giving Tesseract those alone."""
 
+import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +19,7 @@ from docclean.text import Reading, Word, words_of
 
 KNOWN, COMMON = 1, 3  # Zipf
 LARGE = 3  # ems: a taller line may be a watermark
+SHEET_ROWS = 200  # many more would pass the height that Tesseract takes
 MOST_IN_DOUBT = 0.7  # of the text; past it the detector is in doubt too, and the whole page is read
 
 
@@ -42,10 +45,12 @@ def is_doubtful(language: Language, word: Word) -> bool:
 
 
 def read_stacked(tesseract: Tesseract, lettering: Pixels, strips: list[Strip], em: float) -> Reading:
-    """One below the other on a small sheet, which needs no layout analysis. The words come back to their places."""
-    level = [strip for strip in strips if is_level(strip.angle)]
-    if not level:
-        return []
+    """One below the other on small sheets, which need no layout analysis. The words come back to their places."""
+    sheets = itertools.batched((strip for strip in strips if is_level(strip.angle)), SHEET_ROWS, strict=False)
+    return [line for level in sheets for line in _read_sheet(tesseract, lettering, level, em)]
+
+
+def _read_sheet(tesseract: Tesseract, lettering: Pixels, level: Sequence[Strip], em: float) -> Reading:
     margin = round(em / 2)
     cuts = [each.cut(lettering, round(each.height)) for each in level]
     width = max(cut.shape[1] for cut in cuts)

@@ -24,10 +24,7 @@ DETECTED_PIXELS = 850_000, 4_000_000  # at first, and at most
 DETECTED_EMS = 10, 15  # text that the detector sees smaller than the first is shown again at the second
 LINE_SHAPE = 3  # a strip this many times as long as it is high shows its direction
 SAME_DIRECTION, LEAST_SKEW = 8, 0.25  # degrees
-LEVEL_ODDS, DIAGONAL_ODDS = (
-    2,
-    0.25,
-)  # against sideways: diagonal lines beside others are a chart's labels or a watermark
+LEVEL_ODDS, DIAGONAL_ODDS = 2, 0.25  # against sideways; diagonal lines beside others are labels or a watermark
 WHITE = 255, 255, 255
 FIRST_VOTERS, VOTERS, SAMPLED_HEIGHTS = 3, 10, 6
 UPRIGHT, OVERTURNED = 0.25, 0.8  # the classifier's chance that lines are upside down

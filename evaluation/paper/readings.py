@@ -25,7 +25,6 @@ lazy from docclean.formats.page import Page
 lazy from docclean.imaging.pixels import Pixels, to_grey, to_png, turn
 lazy from docclean.model.catalogue import fingerprint
 lazy from docclean.ocr import rapid
-lazy from docclean.ocr.chooser import WEIGHTS
 lazy from docclean.ocr.language_names import normalised
 lazy from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
 lazy from docclean.pipeline.geometry import at_working_scale
@@ -89,7 +88,8 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
 def _code_digest() -> str:
     """Of all that a reading depends on, but for the page and the checkpoint."""
     library = Path(docclean.__file__).parent
-    files = [Path(__file__), WEIGHTS, *(path for path in sorted(library.rglob("*.py")) if "training" not in path.parts)]
+    shipped = (path for path in sorted(library.rglob("*")) if path.suffix in (".py", ".onnx", ".safetensors"))
+    files = [Path(__file__), *(path for path in shipped if "training" not in path.parts)]
     versions = [version(name) for name in ("tesserocr", "rapidocr", "openvino", "torch", "opencv-python-headless")]
     return hashlib.sha256(repr([*map(digest_of, files), versions, installed_languages()]).encode()).hexdigest()
 

@@ -16,13 +16,15 @@ from docclean.errors import SetupError
 from docclean.formats.document import open_document
 from docclean.formats.page import Page
 from docclean.formats.searchable import write_searchable
-from docclean.ocr import language
+from docclean.imaging.lines import Strip
+from docclean.ocr import language, skimming
 from docclean.ocr.features import CLEANED, RAW
 from docclean.ocr.rapid_models import model_files
+from docclean.ocr.tesseract import Tesseract
 from docclean.pipeline.page_reader import PageReader
 from docclean.pipeline.record import Facts
 from docclean.pipeline.settings import ReadingSettings
-from docclean.text import text_of
+from docclean.text import text_of, words_of
 from docclean.training import supplies
 from evaluation.paper.damage import damaged
 from tests.helpers import TEXT, page
@@ -135,6 +137,16 @@ def test_a_line_up_or_down_the_margin_runs_its_own_way(read, degrees, tmp_path):
 
 def test_a_page_that_speckle_hides_from_the_detector_is_still_read(read):
     assert read(damaged(np.asarray(page()), "salt_pepper", 3, Random(0))).texts.delivered == TEXT + "\n"
+
+
+def test_stacked_stretches_come_back_to_their_places(monkeypatch):
+    monkeypatch.setattr(skimming, "SHEET_ROWS", 2)
+    image, places = Image.new("L", (900, 400), 255), {"harbour": (150, 60), "415.00": (700, 70), "lease": (400, 330)}
+    for text, place in places.items():
+        ImageDraw.Draw(image).text(place, text, 0, face("arimo-400-normal", 38), "mm")
+    strips = [Strip(x, y, 200, 52, 0) for x, y in places.values()]
+    words = words_of(skimming.read_stacked(Tesseract(), np.asarray(image), strips, 38))
+    assert {word.text: word.centre for word in words} == {text: pytest.approx(at, abs=5) for text, at in places.items()}
 
 
 def test_diagonal_labels_do_not_tilt_the_page(read):
