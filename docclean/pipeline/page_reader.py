@@ -63,8 +63,9 @@ class PageReader:
         with timed(facts, "skim"):
             in_doubt = None if settings.compare else witnesses.in_doubt(settings.lang)
         with timed(facts, "clean"):
-            witnesses.see(cleaned := self.cleaner.cleaned(page, in_doubt))
-        with timed(facts, "language"):
+            cleaned = self.cleaner.cleaned(page, in_doubt)
+        with timed(facts, "skim"):  # now, if it was not needed sooner: a speckled page is better skimmed once clean
+            witnesses.see(cleaned)
             language = witnesses.language(settings.lang, tesseract.script_of)
             tesseract = replace(tesseract, lang=language.reads_as)
         with timed(facts, "read cleaned"), _flagging_time_out(facts, "cleaned"):
