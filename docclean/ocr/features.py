@@ -21,7 +21,7 @@ from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, t
 SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned", "skimmed"
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED, SKIMMED = SOURCES
 BACK = "back"  # no source of text: it marks the places of show-through
-ON_THE_FRONT = 95  # confidence that the second engine does not reach on mirrored letters
+ON_THE_FRONT = {SECOND: 95, SKIMMED: 99}  # confidence that each does not reach on mirrored letters
 INK_CELL = 4  # pixels
 BEYOND_ASCII = re.compile("[\x80-\u2fff]")
 STROKED = str.maketrans("øØłŁđĐħıµμ", "oOlLdDhiuu")  # which Unicode does not take apart
@@ -63,7 +63,7 @@ class Evidence:
             {source: offers for source, offers in place.items() if source != BACK}
             for place in found
             if BACK not in place
-            or any(offer.word.confidence >= ON_THE_FRONT for s in (SECOND, SKIMMED) for offer in place.get(s, []))
+            or any(o.word.confidence >= least for source, least in ON_THE_FRONT.items() for o in place.get(source, []))
         ]
 
 
