@@ -21,7 +21,7 @@ from docclean.text import ALIKE, SURE, UNSPACED, Reading, Word, confidence_of, t
 SOURCES = "raw", "cleaned", "tuned", "second", "second cleaned", "skimmed"
 RAW, CLEANED, TUNED, SECOND, SECOND_CLEANED, SKIMMED = SOURCES
 BACK = "back"  # no source of text: it marks the places of show-through
-ON_THE_FRONT = 95  # confidence that the second engine reaches on mirrored letters only if they are letters too
+ON_THE_FRONT = {SECOND: 95, SKIMMED: 99}  # confidence; mirrored letters reach it only if they are letters too
 MIRRORED = str.maketrans("bdpq", "dbqp")
 INK_CELL = 4  # pixels
 BEYOND_ASCII = re.compile("[\x80-\u2fff]")
@@ -70,8 +70,10 @@ class Evidence:
 def _is_on_the_front(place: Place) -> bool:
     """Whether a place with show-through also has a sure word that the other side does not explain."""
     back = "".join(offer.word.text for offer in place[BACK])
-    words = (offer.word for source in (SECOND, SKIMMED) for offer in place.get(source, []))
-    return any(word.confidence >= ON_THE_FRONT and word.text[::-1].translate(MIRRORED) not in back for word in words)
+    sure = (
+        o.word for source, least in ON_THE_FRONT.items() for o in place.get(source, []) if o.word.confidence >= least
+    )
+    return any(word.text[::-1].translate(MIRRORED) not in back for word in sure)
 
 
 class Features:

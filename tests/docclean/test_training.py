@@ -46,6 +46,7 @@ def weights(network):
 @pytest.mark.parametrize("system", get_args(SystemName))
 def test_each_system_trains_and_its_checkpoint_cleans(system, folders, tmp_path, monkeypatch):
     out, steps = tmp_path / "model.safetensors", 1 if system == "moe-resnet" else 4
+    monkeypatch.setattr("docclean.training.systems.PATCH", 96)  # a full one takes the ResNet half a minute
     started, trainer = [], training.Trainer
     monkeypatch.setattr(training, "Trainer", lambda net, *a, **k: started.append(weights(net)) or trainer(net, *a, **k))
     trained = training.train(TrainingSettings(system=system, steps=steps, out=out, **folders))
