@@ -1,6 +1,7 @@
 """Each feature beside its peer or baseline."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import time
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -24,6 +26,7 @@ from docclean.model.checkpoint import Checkpoint
 from docclean.model.network import Network
 from docclean.ocr.tesseract import Tesseract
 from docclean.training.systems import SYSTEMS
+from flows.own_server import new_password
 
 
 def run(inputs: Inputs, source: Path, *options: str, **environment: str) -> Measured:
@@ -126,6 +129,7 @@ def _running(*arguments: str | Path) -> Iterator[None]:
             process.terminate()
 
 
+@patch.dict(os.environ, PREFECT_API_AUTH_STRING=new_password())
 def deployment(inputs: Inputs) -> None:
     """Also Dask, whose workers report to the same server."""
     source, port = inputs.many_files(inputs.pixels(1)), str(free_port())
