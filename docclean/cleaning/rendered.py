@@ -10,11 +10,7 @@ from docclean.imaging.pixels import Pixels, largest_plane, square, to_grey
 SPARED = 0.4  # of the inked area: few scans have a quarter that needs no change, and most rendered pages have over half
 LEAST_PRISTINE = 0.05  # even a page full of watermarks has this much
 MISJUDGED = 0.1  # what the classifier takes for a scanner's marks on a rendered page
-GHOST, FLAT, INK_DEPTH = (
-    10,
-    6,
-    50,
-)  # grey levels: a mark's trace, the change within a flat stroke, and print below its ground
+GHOST, FLAT, INK_DEPTH = 10, 6, 50  # grey levels: a mark's trace, within a flat stroke, and print below its ground
 PALE, DARK = 170, 100  # grey levels: paper or shading, and the core of a speck
 LIKELY, SURE = 80, 200  # the unblender's chance of a mark, out of 255
 PLAIN_SHARE = 0.05  # of a mark, that must show as a flat stroke

@@ -44,6 +44,11 @@ class Strip:
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
         return np.array([[cos, sin], [-sin, cos]])
 
+    @property
+    def heights(self) -> float:
+        """Its length, as a multiple of its height."""
+        return self.length / self.height
+
     def turned(self, degrees: int) -> Strip:
         """The same rectangle, read in another direction."""
         length, height = (self.height, self.length) if degrees % 180 else (self.length, self.height)

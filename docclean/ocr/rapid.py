@@ -64,7 +64,7 @@ class Rapid:
 
     def skim(self, page: Pixels, strips: list[Strip]) -> Reading:
         """A line for each strip. It is half the work of reading them, and makes more mistakes."""
-        by_width = sorted(strips, key=lambda strip: -strip.length / strip.height)  # a change of width costs time
+        by_width = sorted(strips, key=lambda strip: -strip.heights)  # a change of width costs time
         lines = {strip: self._words(strip, line_image(page, strip, skim=True)) for strip in by_width}
         return [lines[strip] for strip in strips]
 

@@ -31,7 +31,7 @@ def in_doubt(strips: list[Strip], skimmed: Reading, language: Language, em: floa
         for strip, line in zip(strips, skimmed)
         for stretch in ([strip] if strip.height > LARGE * em else stretches(strip, line, is_unsure))
     ]
-    doubted, whole = (sum(strip.length / strip.height for strip in each) for each in (found, strips))
+    doubted, whole = (sum(strip.heights for strip in each) for each in (found, strips))
     return found if doubted < MOST_IN_DOUBT * whole else None
 
 

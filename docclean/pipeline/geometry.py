@@ -79,7 +79,7 @@ def find_geometry(page: Pixels, engine: Rapid) -> tuple[Geometry, list[Strip]]:
     if not strips:
         return Geometry(shape, min((TEXTLESS_PIXELS / area) ** 0.5, 1)), []
     lines, angle = _main_lines(strips)
-    voters = sorted(lines, key=lambda strip: -strip.length / strip.height)[:VOTERS]
+    voters = sorted(lines, key=lambda strip: -strip.heights)[:VOTERS]
     angle = refined_angle(seen, voters, angle)
     angle += 180 * (bool(voters) and _is_upside_down(seen, voters, engine))
     em, turns = _em_of(lines or strips), round(-angle / 90)
@@ -115,10 +115,8 @@ def _views(page: Pixels) -> Iterator[tuple[Pixels, float]]:
 
 def _is_legible(page: Pixels, strips: list[Strip], engine: Rapid) -> bool:
     """Whether the longest strips hold about as many sure letters as they have room for, some way up."""
-    sample = [
-        strip.middle(SAMPLED_HEIGHTS) for strip in sorted(strips, key=lambda strip: -strip.length / strip.height)[:3]
-    ]
-    room = sum(strip.length / strip.height for strip in sample)
+    sample = [strip.middle(SAMPLED_HEIGHTS) for strip in sorted(strips, key=lambda strip: -strip.heights)[:3]]
+    room = sum(strip.heights for strip in sample)
     for way in (0, 180, -90) if strips else ():
         words = words_of(engine.skim(page, [strip.turned(way) for strip in sample]))
         if sure_letters(words) > room / 2:

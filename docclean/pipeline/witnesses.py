@@ -37,19 +37,15 @@ class Witnesses:
     def in_doubt(self, asked: str) -> list[Strip] | None:
         """What a skim leaves in doubt, or None for the whole page."""
         language = languages.identify(text_of(self.skimmed), asked)
-        return (
-            skimming.in_doubt(self.strips, self.skimmed, language, self.em)
-            if language.is_latin and self._is_legible()
-            else None
-        )
+        if not (language.is_latin and self._is_legible()):
+            return None
+        return skimming.in_doubt(self.strips, self.skimmed, language, self.em)
 
     def _is_legible(self) -> bool:
         """Whether the skim makes much of the longest lines. If not, the second engine may lack their script."""
-        longest = sorted(zip(self.strips, self.skimmed), key=lambda pair: -pair[0].length / pair[0].height)[
-            :SAMPLE_LINES
-        ]
+        longest = sorted(zip(self.strips, self.skimmed), key=lambda pair: -pair[0].heights)[:SAMPLE_LINES]
         sure = "".join(word.text for _, line in longest for word in line if word.confidence >= SURE)
-        room = sum(strip.length / strip.height for strip, _ in longest)
+        room = sum(strip.heights for strip, _ in longest)
         return sum(letter.isascii() and letter.isalnum() for letter in sure) >= SPARSEST_READING * room
 
     def see(self, cleaned: Cleaned) -> None:
@@ -75,18 +71,21 @@ class Witnesses:
         strips += undetected(raw or [], strips, self.em, ILLEGIBLE)
         skimmed = self.skimmed + self.on_scan.skim(strips[len(self.strips) :])
         contested = self._contested(strips, skimmed, cleaned, language)
-        readings, turned, show_through = self._read_again(contested, cleaned)
+        words = _words_in(contested, cleaned)
+        readings, turned, show_through = self._read_again(contested, words)
         readings[SKIMMED] = [line for strip, line in zip(strips, skimmed) if strip not in turned]
         if self.cleaned.stretches is None and runner.architecture.characters and language.is_latin:
-            readings[TUNED] = self._second_look(_words_in(contested, cleaned), runner)
+            readings[TUNED] = self._second_look(words, runner)
         readings |= {CLEANED: cleaned} | ({} if raw is None else {RAW: raw})
         strips, lettering = [turned.get(strip, strip) for strip in strips], shrink(self.lettering, INK_CELL)
         return Evidence(readings, strips, language, self.em, lettering, show_through, self.cleaned.stretches)
 
     def _contested(self, strips: list[Strip], skimmed: Reading, cleaned: Reading, language: Language) -> list[Strip]:
         """Where Tesseract, if it was asked, does not bear the skim out."""
-        if language.is_cjk or language.is_for_tesseract_alone:
-            return strips if language.is_cjk else []
+        if language.is_cjk:
+            return strips
+        if language.is_for_tesseract_alone:
+            return []
 
         def is_contested(said: set[str], word: Word) -> bool:
             was_asked = self.cleaned.stretches is None or skimming.is_doubtful(language, word)
@@ -99,12 +98,12 @@ class Witnesses:
         ]
 
     def _read_again(
-        self, strips: list[Strip], cleaned: Reading
+        self, strips: list[Strip], tesseracts: Reading
     ) -> tuple[dict[str, Reading], dict[Strip, Strip], list[Word]]:
         """With the strips that proved to run the other way, and the words of the sheet's other side."""
         readings: dict[str, Reading] = {SECOND: [], SECOND_CLEANED: []}
         turned, show_through = dict[Strip, Strip](), list[Word]()
-        for strip, words in zip(strips, _words_in(strips, cleaned)):
+        for strip, words in zip(strips, tesseracts):
             if back := self.on_scan.show_through(strip):
                 show_through += back
             elif (pointed := self.on_scan.pointed(strip)) != strip:
@@ -117,10 +116,8 @@ class Witnesses:
 
     def _second_look(self, lines: Reading, runner: Runner) -> Reading:
         boxes = (box_of(phrase) for line in lines if line for phrase in phrases(line, self.em, LONGEST_PHRASE))
-        level, scan = (
-            (box for box in boxes if not is_tall(box) or box[3] - box[1] < 2 * self.em),
-            to_grey(self.cleaned.level),
-        )
+        level = (box for box in boxes if not is_tall(box) or box[3] - box[1] < 2 * self.em)
+        scan = to_grey(self.cleaned.level)
         return list(filter(None, (second_look(runner, self.lettering, scan, box) for box in level)))
 
 

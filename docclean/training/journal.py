@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 from docclean.cleaning.torch_runner import TorchRunner
 from docclean.files import atomic
 from docclean.imaging.pixels import to_rgb
-from docclean.model.checkpoint import FORMAT_VERSION
+from docclean.model.architecture import FORMAT_VERSION
 from docclean.pipeline.cleaner import Cleaner
 from docclean.training.loop import Clock, Trainer
 from docclean.training.settings import TrainingSettings
