@@ -1,5 +1,6 @@
 """Running a task on a Dask cluster."""
 
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -8,6 +9,7 @@ from typing import Any
 
 from prefect import Task
 
+from docclean.batch import workers
 from docclean.batch.settings import Settings
 from docclean.child import ChildDied
 from docclean.errors import SetupError
@@ -40,12 +42,15 @@ def cluster(address: str, task: Task[Any, Any], settings: Settings) -> Iterator[
 
         def call(**parameters: Any) -> Any:
             try:
-                future = runner.submit(task, parameters)
-                while True:
+                future, last_staffed = runner.submit(task, parameters), time.monotonic()
+                # With no worker, Dask would keep the task waiting for ever.
+                while time.monotonic() - last_staffed < REPLACEMENT_SECONDS:
+                    workers.stop_if_cancelled()
                     with suppress(TimeoutError):
                         return future.result(CHECK_EVERY_SECONDS)
-                    # Dask would keep the task waiting for ever.
-                    client.wait_for_workers(1, timeout=REPLACEMENT_SECONDS)
+                    if client.nthreads():
+                        last_staffed = time.monotonic()
+                raise TimeoutError
             except KilledWorker as error:
                 raise ChildDied("its Dask workers died") from error
             except (OSError, CancelledError, ClosedClientError) as error:

@@ -31,6 +31,7 @@ _lock = threading.Lock()
 _idle: list[Child] = []
 _busy: set[Child] = set()
 _warming: list[threading.Thread] = []
+_this_thread = threading.local()
 
 
 def usable_cores() -> int:
@@ -56,6 +57,7 @@ def call[*Arguments, Result](
 
 def _call[Result](function: Callable[..., Result], arguments: tuple[Any, ...], timeout: float | None) -> Result:
     with _lock:
+        stop_if_cancelled()
         _idle[:] = [child for child in _idle if child.alive]
         child = _idle.pop() if _idle else _new_worker()
         _busy.add(child)
@@ -98,15 +100,24 @@ def warm_up(settings: ReadingSettings, count: int, reads_sample: bool = True) ->
 
 @contextmanager
 def threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Threads to make calls from. However the block ends, no call goes on after it."""
-    pool = ThreadPoolExecutor(count)
+    """Threads to make calls from. However the block ends, no call and no thread goes on after it."""
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(count, initializer=setattr, initargs=(_this_thread, "cancelled", cancelled))
     try:
         yield pool
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         with _lock:
+            cancelled.set()
             for child in _busy:
                 child.kill()
+        pool.shutdown()
+
+
+def stop_if_cancelled() -> None:
+    """For one of the `threads`, before it waits for anything."""
+    if hasattr(_this_thread, "cancelled") and _this_thread.cancelled.is_set():
+        raise ChildDied("the run was stopped")
 
 
 def stop() -> None:

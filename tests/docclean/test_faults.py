@@ -183,6 +183,21 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(source, out):
     assert (read_now(summary), len(summary.pages)) == ([], 7)
 
 
+def test_a_call_that_is_on_its_way_at_ctrl_c_ends_with_the_run():
+    started = threading.Event()
+
+    def call_late():
+        started.set()
+        time.sleep(0.5)
+        return workers.call(os.getpid)
+
+    with pytest.raises(KeyboardInterrupt), workers.threads(1) as pool:
+        future = pool.submit(call_late)
+        started.wait()
+        raise KeyboardInterrupt
+    assert future.done() and isinstance(future.exception(), ChildDied)
+
+
 def test_a_reading_that_times_out_is_a_failure_that_can_be_redone(source, out):
     summary = process(source, out, ocr_timeout=0.001)
     assert "raw reading timed out" in summary.failures["cause"][0] and summary.exit_code == 1

@@ -52,7 +52,7 @@ def test_ctrl_c_and_a_kill_lose_nothing_and_a_bad_file_sets_the_exit_code(tmp_pa
         os.killpg(run.pid, stop)
         errors = run.communicate(timeout=60)[1]
         if stop == signal.SIGINT:
-            assert (run.returncode, errors.decode().splitlines()[-1][:8]) == (130, "Stopped.")
+            assert (run.returncode, errors.decode().splitlines()[-1][:8]) == (130, "Stopped."), errors.decode()
             assert b"Traceback" not in errors
         wait_until(lambda family=family: not any(map(is_running, family)), 20)
     earliest = min(finished().items(), key=lambda item: item[1])
