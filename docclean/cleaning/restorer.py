@@ -97,7 +97,7 @@ class Restorer:
         """Tiles of one size and route, from any page."""
         alike: dict[tuple[int, int, int, int], list[_Job]] = defaultdict(list)
         for number, (page, tiles) in enumerate(zip(pages, in_threads(self._plan, pages))):
-            route = self._route(number, pages, tiles) if self.architecture.routed and tiles else 0
+            route = self._route(page, tiles) if self.architecture.routed and tiles else 0
             for tile in tiles:
                 alike[*tile.shape, page.ndim, route].append(_Job(number, tile))
         for (height, width, _, route), jobs in alike.items():
@@ -106,8 +106,10 @@ class Restorer:
             for start in range(0, len(jobs), size):
                 yield jobs[start : start + size], route
 
-    def _route(self, number: int, pages: Sequence[Pixels], tiles: list[Tile]) -> int:
-        kinds = (self._start(pages, [_Job(number, tile)], 0).wait()["kinds"][0] for tile in tiles)
+    def _route(self, page: Pixels, tiles: list[Tile]) -> int:
+        kinds = (
+            self.runner.start("classifier", np.atleast_3d(tile.gather(page))[None])()["kinds"][0] for tile in tiles
+        )
         return int(np.argmax(sum(map(diagnosis.vote, kinds))))
 
     def _start(self, pages: Sequence[Pixels], jobs: list[_Job], route: int) -> _Running:

@@ -14,7 +14,7 @@ lazy from docclean.cleaning.graph_runner import GraphRunner
 lazy from docclean.cleaning.torch_runner import TorchRunner
 lazy from docclean.model.checkpoint import Checkpoint
 
-type Part = Literal["generator", "unblender", "recogniser"]
+type Part = Literal["classifier", "generator", "unblender", "recogniser"]
 """A function of model/parts.py."""
 type Results = dict[str, np.ndarray]
 

@@ -27,7 +27,7 @@ lazy from docclean.model.catalogue import fingerprint
 lazy from docclean.ocr import rapid
 lazy from docclean.ocr.language_names import normalised
 lazy from docclean.ocr.tesseract import ReadingTimedOut, Tesseract, installed_languages, require_languages
-lazy from docclean.pipeline.geometry import at_working_scale
+lazy from docclean.pipeline.geometry import Geometry, at_working_scale, find_geometry
 lazy from docclean.pipeline.loading import load_cleaner, page_reader
 lazy from docclean.text import text_of
 lazy from evaluation import peer
@@ -68,8 +68,9 @@ def measure(sample: Sample, settings: EvaluationSettings, cache: Path) -> list[d
         if baseline not in systems and (baseline != "ocrmypdf" or shutil.which(baseline)):
             systems[baseline] = cached(page.pixels, baseline, partial(_baseline, baseline, page.pixels, lang))
     original = "" if page.original is None else _digest(page.original).hex()
+    geometry = functools.cache(lambda: find_geometry(page.pixels, rapid.engine())[0])
     for name, model in settings.named_models.items():
-        through = partial(_through, reader.settings.model_copy(update={"model": model}), page, lang)
+        through = partial(_through, reader.settings.model_copy(update={"model": model}), page, geometry, lang)
         systems[name] = cached(page.pixels, fingerprint(model) + original, through)
     if page.original is not None:
         systems = {"original": as_it_is(page.original)} | systems
@@ -119,7 +120,7 @@ def _baseline(name: Baseline, pixels: Pixels, lang: str) -> Views:
     return {"": _read(lang, sauvola(to_grey(scaled)) if name == "sauvola" else scaled, 300)}
 
 
-def _through(settings: ReadingSettings, page: Loaded, lang: str) -> Views:
+def _through(settings: ReadingSettings, page: Loaded, geometry: Callable[[], Geometry], lang: str) -> Views:
     """The restored page, which every system has. With a lettering plane, also the readings that `run` gives."""
     reader, views = page_reader(settings), Views()
     if reader.cleaner.architecture.lettering:
@@ -127,7 +128,7 @@ def _through(settings: ReadingSettings, page: Loaded, lang: str) -> Views:
         texts, cleaned = {"lettering": result.texts.cleaned, "delivered": result.texts.delivered}, result.cleaned
         views = {name: {"text": text, "timed out": bool(result.facts.flags)} for name, text in texts.items()}
     else:
-        cleaned = next(reader.cleaner.each_cleaned([page.pixels]))
+        cleaned = reader.cleaner.cleaned(reader.cleaner.levelled(page.pixels, geometry()))
     assert cleaned
     if page.original is None and not cleaned.is_rendered:
         return {"": _read(lang, cleaned.restoration.page, 300)} | views

@@ -1,5 +1,6 @@
 """The paper's Tables 2 and 3 and the tables against truth, from one row for each page and system."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -13,6 +14,14 @@ from evaluation.tables import cell
 
 RESAMPLES = 1000
 F1_COUNTS = ["right", "found", "wanted"]
+MEASURES: dict[str, tuple[list[str], Callable[..., NDArray]]] = {
+    "word error %": (F1_COUNTS, word_error),
+    "deterioration %": (["deterioration"], np.asarray),
+    "PSNR, dB": (["psnr"], np.asarray),
+    "improvement %": (["improvement"], np.asarray),
+}
+"""The columns of each, and the function of their means."""
+RANKED_BY = "word error %", "deterioration %"
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,7 @@ class Table:
     name: str
     title: str
     figures: pd.DataFrame
-    """Numbers only. An interval's ends are in the columns 'NAME low' and 'NAME high'."""
+    """An interval's ends are in the columns 'NAME low' and 'NAME high'."""
     systems_across: bool = False
 
     @property
@@ -59,6 +68,8 @@ def tables_of(rows: pd.DataFrame, reference: str) -> Iterator[Table]:
         return table.sort_values("dataset", kind="stable", ignore_index=True)
 
     rows = rows.reindex(columns=rows.columns.union(["deterioration", "improvement", "psnr", *F1_COUNTS], sort=False))
+    if ranks := list(_ranks(rows[rows["system"] != "original"])):
+        yield Table("ranks", "Systems in order, and those that the pages cannot tell apart", pd.DataFrame(ranks))
     if len(part := rows[rows["right"].notna()]):
         part = part.assign(error=word_error(*(part[name].to_numpy() for name in F1_COUNTS)))
         yield Table("truth", "Error against truth", by_system(_beside(part, "raw"), _truth_figures))
@@ -80,20 +91,36 @@ def _beside(rows: pd.DataFrame, system: str) -> pd.DataFrame:
     return rows.merge(rows[rows["system"] == system], on=["dataset", "file", "page"], suffixes=("", "_other"))
 
 
-def _paired_figures(pages: pd.DataFrame) -> dict[str, float]:
+def _difference(pages: pd.DataFrame, measure: str) -> dict[str, float]:
     """Pages differ far more than systems do, so only an interval of the difference can rank them."""
+    columns, of_means = MEASURES[measure]
 
-    def gap(*counts: NDArray) -> NDArray:
-        return word_error(*counts[:3]) - word_error(*counts[3:])
+    def gap(*means: NDArray) -> NDArray:
+        return of_means(*means[: len(columns)]) - of_means(*means[len(columns) :])
 
-    figures = with_interval("word error %", pages[[*F1_COUNTS, *(f"{name}_other" for name in F1_COUNTS)]], gap)
-    for name, column in {
-        "deterioration %": "deterioration",
-        "PSNR, dB": "psnr",
-        "improvement %": "improvement",
-    }.items():
-        figures |= with_interval(name, pages[[column, f"{column}_other"]], np.subtract)
-    return figures
+    return with_interval(measure, pages[[*columns, *(f"{name}_other" for name in columns)]], gap)
+
+
+def _paired_figures(pages: pd.DataFrame) -> dict[str, float]:
+    return {name: value for measure in MEASURES for name, value in _difference(pages, measure).items()}
+
+
+def _ranks(rows: pd.DataFrame) -> Iterator[dict[str, str | float]]:
+    """Best first. Two systems are tied if the interval of their difference holds 0."""
+    for (dataset, of_dataset), measure in itertools.product(rows.groupby("dataset"), RANKED_BY):
+        columns, of_means = MEASURES[measure]
+        pages = of_dataset.dropna(subset=columns)
+        means = pages.groupby("system", sort=False)[columns].mean()
+        errors = pd.Series(of_means(*means.to_numpy(float).T), means.index).sort_values(kind="stable")
+        ties: dict[str, list[str]] = {system: [] for system in errors.index}
+        for ours, theirs in itertools.combinations(ties, 2):
+            _, low, high = _difference(_beside(pages, theirs).query("system == @ours"), measure).values()
+            if low <= 0 <= high:
+                ties[ours].append(theirs)
+                ties[theirs].append(ours)
+        for system, tied in ties.items():
+            figures = {"system": system, "value": errors[system], "tied with": ", ".join(tied)}
+            yield {"dataset": str(dataset), "measure": measure} | figures
 
 
 def conclusion(tables: list[Table]) -> str:

@@ -9,6 +9,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from docclean.cleaning.restorer import Restorer
+from docclean.cleaning.torch_runner import TorchRunner
 from docclean.model.architecture import Architecture
 from docclean.model.generators import Gate
 from docclean.model.network import Network, make_generators
@@ -220,3 +222,13 @@ def test_a_pixel_out_of_range_is_pulled_back_but_never_pushed_further():
     pixels = torch.tensor([1.5, 1.5, -0.5, -0.5, 0.5], requires_grad=True)
     clamped(pixels).backward(torch.tensor([1.0, -1, 1, -1, -1]))
     assert pixels.grad.tolist() == [1, 0, 0, -1, -1]
+
+
+@pytest.mark.parametrize("route", [1, 3])
+def test_a_page_goes_through_the_one_generator_that_the_classifier_names(route):
+    network, used = Network(SYSTEMS["cyclegan-per-noise"].architecture), []
+    network.embedder.classifier.bias.data[route] = 100
+    for number, generator in enumerate(network.generators):
+        generator.register_forward_hook(lambda *_, number=number: used.append(number))
+    Restorer(TorchRunner(network, "cpu")).restore([np.zeros((64, 64), np.uint8)])
+    assert used == [route]

@@ -58,6 +58,20 @@ def test_paired_intervals_rank_systems_whose_own_intervals_overlap():
     assert tables["paired"].loc["theirs"].tolist() == ["d", *[pytest.approx(1)] * 3]
 
 
+def test_systems_are_put_in_order_and_tied_only_where_the_pages_disagree():
+    rows = pd.DataFrame(
+        {"dataset": "d", "file": "f", "page": number, "system": system, "deterioration": number + gap}
+        for number in range(30)
+        for system, gap in (("worst", 3), ("erratic", 0.01 + (-1) ** number), ("best", 0), ("original", -number))
+    )
+    ranks = next(table.figures for table in tables_of(rows, "worst") if table.name == "ranks")
+    assert ranks[["system", "value", "tied with"]].to_numpy().tolist() == [
+        ["best", pytest.approx(14.5), "erratic"],
+        ["erratic", pytest.approx(14.51), "best"],
+        ["worst", pytest.approx(17.5), ""],
+    ]
+
+
 def test_gate_correlations_are_pearsons_between_different_patches():
     rising, mixed = np.array([[1.0, 2, 3], [10, 20, 30]]), np.array([[3.0, 2, 1], [1, 2, 3]])
     assert gate_correlations(([rising], [mixed]))[..., 0] == pytest.approx(np.array([[1, 0], [0, -1]]))
@@ -69,7 +83,7 @@ def test_an_enlarged_bilevel_scan_is_not_read_as_a_digital_page(cleaner, monkeyp
     scan[400:430:2, 40:200:2] = 0  # dithering, which only a scan loses
     [cleaned] = cleaner.each_cleaned([scan])
     monkeypatch.setattr(readings, "_read", lambda lang, pixels, dpi: read.append(pixels))
-    readings._through(Settings(device="cpu"), Loaded(scan, None, None), "eng")
+    readings._through(Settings(device="cpu"), Loaded(scan, None, None), lambda: cleaned.geometry, "eng")
     assert cleaned.geometry.scale > 1 and np.array_equal(read[0], cleaned.restoration.page)
 
 
@@ -117,7 +131,9 @@ def test_one_command_makes_every_table_and_figure_and_a_new_model_costs_only_its
     )
     assert result.returncode == 0, result.stderr
     tables = {
-        f"{name}.{kind}" for name in ("table2", "table3", "truth", "paired", "gates") for kind in ("md", "csv", "tex")
+        f"{name}.{kind}"
+        for name in ("ranks", "table2", "table3", "truth", "paired", "gates")
+        for kind in ("md", "csv", "tex")
     }
     figures = {"figure2a-default.png", "figure2b-default.png", "figure3.png", "figure4.png", "index.html"}
     assert tables | figures <= {path.name for path in out.iterdir()}
