@@ -79,9 +79,10 @@ class Restorer:
         return in_threads(self._restoration, pages, restored, lettering, found)
 
     def _plan(self, page: Pixels) -> list[Tile]:
+        cells = inked_cells(page) if self.skips_paper else all_cells(page)
         if self.architecture.works_on_patches:
-            return plan_patches(page.shape, PATCH)
-        return plan_tiles(inked_cells(page) if self.skips_paper else all_cells(page), self.budget.tile_pixels)
+            return plan_patches(cells, PATCH)
+        return plan_tiles(cells, self.budget.tile_pixels)
 
     def _restoration(self, given: Pixels, page: Pixels, lettering: Pixels, counts: np.ndarray) -> Restoration:
         shares, pristine = diagnosis.shares(counts)

@@ -63,11 +63,13 @@ def _copy(source: Pixels, cells: Cells, target: Pixels) -> None:
     cv2.copyTo(source[:height, :width], cells.repeat(CELL, 1).repeat(CELL, 0)[:height, :width], target)
 
 
-def plan_patches(shape: tuple[int, ...], side: int) -> list[Tile]:
-    """A plain grid, for networks that normalise each patch and so have no exact tiling."""
-    whole = np.ones((side // CELL,) * 2, np.uint8)
-    corners = itertools.product(range(0, shape[0], side), range(0, shape[1], side))
-    return [Tile((side, side), [(Piece((y // CELL, x // CELL), whole, whole), (0, 0))]) for y, x in corners]
+def plan_patches(cells: Cells, side: int) -> list[Tile]:
+    """The squares of a grid that hold any of the cells, for networks that normalise each patch."""
+    step = side // CELL
+    whole = np.ones((step, step), np.uint8)
+    corners = itertools.product(range(0, cells.shape[0], step), range(0, cells.shape[1], step))
+    held = [(y, x) for y, x in corners if cells[y : y + step, x : x + step].any()]
+    return [Tile((side, side), [(Piece(corner, whole, whole), (0, 0))]) for corner in held]
 
 
 def plan_tiles(cells: Cells, max_pixels: int) -> list[Tile]:

@@ -46,10 +46,16 @@ def test_a_cut_through_ink_has_its_context(height, width, budget):
     assert np.array_equal(
         through(plan_tiles(all_cells(pixels), budget), pixels, from_afar)[inner], from_afar(pixels)[inner]
     )
-    assert np.array_equal(through(plan_patches(pixels.shape, 256), pixels), pixels)
+    assert np.array_equal(through(plan_patches(all_cells(pixels), 256), pixels), pixels)
 
 
 def test_the_paper_within_a_frame_and_between_words_is_not_cleaned():
     words = [(300 * row, 400 * column, 40, 200, cv2.FILLED) for row in range(1, 8) for column in range(1, 4)]
     pixels = blotted(2600, 2000, [(20, 20, 2550, 1950, 4), *words])
     assert sum(math.prod(tile.shape) for tile in plan_tiles(inked_cells(pixels), 4_000_000)) < 0.4 * pixels.size
+
+
+def test_patches_of_bare_paper_are_left_out():
+    pixels = blotted(1000, 1000, [(240, 600, 40, 40, cv2.FILLED)])
+    patches = plan_patches(inked_cells(pixels), 256)
+    assert len(patches) == 2 and np.array_equal(through(patches, pixels), pixels)
