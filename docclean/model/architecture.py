@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,8 +12,8 @@ from safetensors import SafetensorError, safe_open
 from docclean.errors import SetupError
 from docclean.imaging.geometry import Box
 
-FORMAT_VERSION = 3
-PATCH = 256
+FORMAT_VERSION = 4
+PATCH, SMALL_PATCH = 256, 96  # the paper's, and the unpaired objective's on a CPU
 EXPERTS = (64, 48, 32, 32, 32, 32, 48, 80, 64)  # given as many as each block is wide, training shut the rest
 LINE_HEIGHT, FRAME = 36, 3  # pixels that the recogniser sees: down, and across for each output
 LINE_WIDTH_STEP = 48  # few distinct sizes keep kernels cached
@@ -36,6 +36,12 @@ class Architecture:
     """In each block of the fast generator."""
     unblender: bool = False
     """Whether it has one, for watermarks on pages with no other damage."""
+    window: int = 0
+    """The side of the patches that the unpaired objective trained it on, and that its embedder sees one at a time."""
+
+    @property
+    def needs_window(self) -> bool:
+        return self.generator == "fast" and (self.gated or self.routed) and not self.lettering
 
     @property
     def works_on_patches(self) -> bool:
@@ -49,7 +55,10 @@ def describe(checkpoint: Path) -> tuple[Architecture, list[dict[str, Any]]]:
         if about["format"] > FORMAT_VERSION:
             raise SetupError(f"{checkpoint} was written by a newer docclean.", "Upgrade docclean.")
         experts = tuple(about["architecture"].pop("experts"))
-        return Architecture(**about["architecture"], experts=experts), about["history"]
+        architecture, history = Architecture(**about["architecture"], experts=experts), about["history"]
+        if about["format"] == 3 and architecture.needs_window and history:  # the device decided it
+            architecture = replace(architecture, window=SMALL_PATCH if "CPU" in history[-1]["device"] else PATCH)
+        return architecture, history
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         needs_embedder = architecture.gated or architecture.routed
-        self.embedder = Embedder(per_cell=architecture.generator == "fast") if needs_embedder else None
+        self.embedder = Embedder(architecture.generator == "fast", architecture.window) if needs_embedder else None
         self.generators = make_generators(architecture, architecture.lettering)
         self.recogniser = Recogniser(Alphabet.of(architecture.characters)) if architecture.characters else None
         self.unblender = Unblender() if architecture.unblender else None

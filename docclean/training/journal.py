@@ -14,12 +14,12 @@ from safetensors.torch import load_file, save
 from docclean.cleaning.torch_runner import TorchRunner
 from docclean.files import atomic
 from docclean.imaging.pixels import to_rgb
-from docclean.model.architecture import FORMAT_VERSION
 from docclean.pipeline.cleaner import Cleaner
 from docclean.training.loop import Clock, Trainer
 from docclean.training.settings import TrainingSettings
 from docclean.training.systems import Stage
 
+STATE_VERSION = 3
 CURVE_POINTS = 100
 SAVE_EVERY_SECONDS = 3, 120  # a tenth of the run, within these bounds
 
@@ -28,7 +28,7 @@ class Journal:
     def __init__(self, settings: TrainingSettings) -> None:
         self.folder = settings.out.with_name(settings.out.name + ".training")
         self.state_file = self.folder / "state.safetensors"
-        self.identity = f"{FORMAT_VERSION} {settings.model_dump_json(exclude={'device'})}"
+        self.identity = f"{STATE_VERSION} {settings.model_dump_json(exclude={'device'})}"
         self.interval = min(max(settings.minutes * 60 / 10, SAVE_EVERY_SECONDS[0]), SAVE_EVERY_SECONDS[1])
         self.last_saved = time.monotonic()
         self.rows: list[dict[str, float]] = []

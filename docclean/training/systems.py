@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from docclean.errors import SetupError
-from docclean.model.architecture import PATCH, Architecture
+from docclean.model.architecture import PATCH, SMALL_PATCH, Architecture
 from docclean.training.material import UNLABELLED, Material
 from docclean.training.objective import Objective
 from docclean.training.optimisers import Pace
@@ -80,12 +80,17 @@ def needs_critic(settings: TrainingSettings) -> bool:
     return bool(shares_of(settings).keys() & {"paired", "both", "recogniser"})
 
 
-def architecture_of(settings: TrainingSettings) -> Architecture:
+def _unpaired_side(gpu: bool) -> int:
+    return PATCH if gpu else SMALL_PATCH
+
+
+def architecture_of(settings: TrainingSettings, gpu: bool) -> Architecture:
     system = SYSTEMS[settings.system]
     if settings.generator and system.stage != "unpaired":
         raise SetupError(f"{settings.system} has a generator of its own.", "Leave --generator out.")
     generator = settings.generator or system.architecture.generator
-    return replace(system.architecture, generator=generator, lettering=needs_critic(settings))
+    architecture = replace(system.architecture, generator=generator, lettering=needs_critic(settings))
+    return replace(architecture, window=_unpaired_side(gpu)) if architecture.needs_window else architecture
 
 
 def plan_stages(
@@ -119,7 +124,8 @@ def plan_stages(
                 return [Blends(material, 6 * times)], Pace(adam=5e-4, muon=0.003)
             case "unpaired" if architecture.generator == "fast":
                 pace = replace(PAPER_PACE, adam=5e-4, muon=0.002, of_discriminators=FAST_DISCRIMINATORS)
-                return [Cycle(material, 32 if gpu else 4, PATCH if gpu else 96, architecture, variant)], pace
+                side = architecture.window or _unpaired_side(gpu)
+                return [Cycle(material, 32 if gpu else 4, side, architecture, variant)], pace
             case "unpaired":
                 return [Cycle(material, 32 if gpu else 1, PATCH, architecture, variant)], PAPER_PACE
             case "squared error":

@@ -39,10 +39,11 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
     except OSError as error:
         raise cannot_write(error) from error
     device = choose_device(settings.device)
+    gpu = device.type == "cuda"
     torch.manual_seed(settings.seed)
     languages = normalised(settings.lang).split("+") if needs_critic(settings) else []
     critics = Critics(map(_stock, languages)).requires_grad_(False)
-    checkpoint = _starting_point(settings)
+    checkpoint = _starting_point(settings, gpu)
     network = checkpoint.network
     if network.architecture.generator == "fast" and not network.architecture.lettering:
         # With only a discriminator to please, this head would paint patterns on bare paper. The erasing head cannot.
@@ -54,7 +55,7 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
     reader = PageReader(cleaner, ReadingSettings(lang=settings.lang, ocr_timeout=20))
     labeller = Labeller(reader, journal.folder / "labels") if critics else None
     material = gather(settings.noisy, settings.clean, labeller, SET_UP_SHARE * clock.seconds, settings.seed)
-    stages = plan_stages(settings, network.architecture, material, critics, gpu=device.type == "cuda")
+    stages = plan_stages(settings, network.architecture, material, critics, gpu)
     trainer = Trainer(network, stages, device, settings.seed, pretrained=bool(settings.init))
     journal.resume(trainer, clock)
 
@@ -71,7 +72,7 @@ def train(settings: TrainingSettings, show: Callable[[float, str], None] = lambd
             "steps": clock.step,
             "seconds": round(clock.spent),
             "device": torch.cuda.get_device_name(device)
-            if device.type == "cuda"
+            if gpu
             else f"{platform.machine()} CPU, threads: {torch.get_num_threads()}",
             "noisy patches": sum(map(len, material.noisy.values())),
             "clean patches": len(material.clean),
@@ -89,13 +90,15 @@ def _stock(language: str) -> Recogniser:
     return stock_recogniser((installed_languages()[0] / f"{language}.traineddata").read_bytes())
 
 
-def _starting_point(settings: TrainingSettings) -> Checkpoint:
-    wanted = architecture_of(settings)
+def _starting_point(settings: TrainingSettings, gpu: bool) -> Checkpoint:
+    wanted = architecture_of(settings, gpu)
     if not settings.init:
         return Checkpoint(Network(wanted))
     checkpoint = Checkpoint.load(settings.init)
     network, found = checkpoint.network, checkpoint.network.architecture
-    wanted = replace(wanted, characters=found.characters, experts=found.experts, unblender=found.unblender)
+    wanted = replace(
+        wanted, characters=found.characters, experts=found.experts, unblender=found.unblender, window=found.window
+    )
     if replace(wanted, lettering=wanted.lettering or found.lettering) != found:
         raise SetupError(
             f"{settings.init} is another kind of network than this run trains.",

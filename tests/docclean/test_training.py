@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from random import Random
 from typing import get_args
@@ -5,6 +6,8 @@ from typing import get_args
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 from docclean import Cleaner
 from docclean.batch.find import Source
@@ -63,6 +66,19 @@ def test_a_generator_that_only_discriminators_have_trained_cannot_paint_on_bare_
     image = torch.ones(1, 3, 64, 64).index_fill(3, torch.arange(32), 0.5)
     made = network(image, network.embed(image)).page
     assert (made[..., 32:] == 1).all() and (made[..., :32] != 0.5).any()
+
+
+def test_a_page_is_embedded_as_the_training_patches_were_even_from_a_format_3_file(folders, tmp_path):
+    train(TrainingSettings(objective="unpaired", steps=2, out=tmp_path / "new", **folders))
+    with safe_open(tmp_path / "new", "pt") as file:
+        about = json.loads(file.metadata()["docclean"]) | {"format": 3}
+    assert about["architecture"].pop("window") == 96
+    save_file(load_file(tmp_path / "new"), tmp_path / "old", {"docclean": json.dumps(about)})
+    pages = torch.rand(2, 3, 224, 320)
+    for name in ("new", "old"):
+        embed = Checkpoint.load(tmp_path / name).network.embed
+        assert embed(pages).shape == (2, 64, 7, 10)
+        assert torch.allclose(embed(pages)[..., 3:6, 6:9], embed(pages[..., 96:192, 192:288]), atol=1e-6)
 
 
 def test_a_run_that_is_cut_short_resumes_to_the_same_weights(folders, tmp_path, monkeypatch):
