@@ -29,6 +29,6 @@ printf '%s\n' "${systems[@]}" | xargs -P "$at_once" -n 1 bash -c 'train "$0"'
 
 models=()
 for system in "${systems[@]}"; do models+=(--model "$work/$system.safetensors"); done
-"$docclean" evaluate "$corpus/dev/papers" "$work/dataset-1" "${models[@]}" --model default --baseline raw --lang eng
+"$docclean" evaluate "$corpus/dev/papers" "$work/dataset-1" "${models[@]}" --baseline raw --lang eng
 "$docclean" evaluate "$corpus/dev/receipts" "$work/dataset-3" "${models[@]}" --baseline resized --lang eng --pages 30
 "$docclean" evaluate "$corpus/dev/tobacco" "$work/dataset-2" "${models[@]}" --baseline resized --lang eng --pages 30
